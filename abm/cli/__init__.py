@@ -1,0 +1,39 @@
+"""The `abm` command: argument parsing only. Each command imports its work when it runs."""
+
+import sys
+from concurrent.futures import BrokenExecutor
+
+import typer
+
+from abm.cli import evidence, panels, run, serve, sweep
+from abm.errors import InputError
+
+app = typer.Typer(
+    help="How should a group turn yes/no judgements into one decision, and at what cost?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (run, evidence, sweep, serve, panels):
+    for command in module.COMMANDS:
+        app.command()(command)
+
+
+def main() -> None:
+    """Exit with 2 for bad input, 1 for other failures and 130 for Ctrl-C."""
+    try:
+        app()
+    except InputError as error:
+        _fail(str(error), 2)
+    except BrokenExecutor:
+        _fail("a worker died, perhaps for lack of memory; run again, or with fewer --workers", 1)
+    except MemoryError:
+        _fail("out of memory; try a smaller group or fewer --workers", 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,113 @@
+"""The options and output that the commands share."""
+
+import sys
+import time
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from abm.errors import InputError
+
+if TYPE_CHECKING:
+    from abm.scenario import Scenario
+    from abm.views.page import Page
+
+ScenarioName = Annotated[
+    str, Argument(metavar="SCENARIO", help="A scenario file, or a name from `abm scenarios`.")
+]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a dotted key, such as world.prior=0.2."),
+]
+Plugins = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE.py", help="Run a file that defines your sensors or rules."),
+]
+Trials = Annotated[float | None, Option(metavar="N", help="How many replicate groups to simulate.")]
+Seed = Annotated[int | None, Option(help="The random seed.")]
+Workers = Annotated[
+    int | None, Option(min=1, help="Processes for long work.  [default: all cores]")
+]
+Exact = Annotated[bool, Option("--exact", help="Calculate, with no sampling.")]
+Json = Annotated[bool, Option("--json", help="Print JSON in place of tables.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Save tables, plots and a report here.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Allow --out to replace earlier results.")]
+
+
+def read_value(text: str) -> Any:
+    """A TOML value; else a list of what stands between commas; else the bare word."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        if "," in text or text.startswith("["):
+            return [read_value(item.strip(" []")) for item in text.split(",")]
+    try:
+        return float(text) if any(map(str.isdigit, text)) else text
+    except ValueError:
+        return text
+
+
+def read_changes(assignments: list[str] | None) -> dict[str, Any]:
+    """Each KEY=VALUE of `--set`. An empty value removes the key."""
+    changes = {}
+    for assignment in assignments or ():
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise InputError(f"--set {assignment}: write KEY=VALUE, such as world.prior=0.2")
+        changes[key] = read_value(text) if text else None
+    return changes
+
+
+def read_scenario(
+    name: str,
+    changes: list[str] | None = None,
+    plugins: list[Path] | None = None,
+    trials: float | None = None,
+    seed: int | None = None,
+) -> "Scenario":
+    """The scenario with its plug-ins loaded and the command line's changes made."""
+    from abm.loading import load, load_plugin
+
+    for plugin in plugins or ():
+        load_plugin(plugin)
+    given = {key: value for key, value in (("trials", trials), ("seed", seed)) if value is not None}
+    return load(name, read_changes(changes) | given)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar with the time left, on standard error, once the work has taken a second."""
+    began = time.monotonic()
+    bars: list[Any] = []
+    with ExitStack() as stack:
+
+        def advance(done: int, total: int) -> None:
+            if not bars and done < total and time.monotonic() - began > 1:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+                bars.append((stack.enter_context(bar), bar.add_task(description, completed=done)))
+            for bar, task in bars:
+                bar.update(task, completed=done, total=total)
+
+        yield advance
+
+
+def show(data: dict[str, Any], page: "Callable[[dict[str, Any]], Page]", as_json: bool) -> None:
+    """Print a result."""
+    from abm.files import to_json
+
+    if as_json:
+        sys.stdout.write(to_json(data))
+    else:
+        page(data).print()
+
+
+def tell(message: str) -> None:
+    """Messages go to standard error, so that standard output holds only results."""
+    print(message, file=sys.stderr)

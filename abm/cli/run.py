@@ -1,0 +1,43 @@
+"""`abm run` and `abm scenarios`."""
+
+import abm
+from abm.cli import options as o
+
+
+def run(
+    scenario: o.ScenarioName,
+    changes: o.Changes = None,
+    trials: o.Trials = None,
+    seed: o.Seed = None,
+    exact: o.Exact = False,
+    workers: o.Workers = None,
+    plugins: o.Plugins = None,
+    as_json: o.Json = False,
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Compare a scenario's rules by realised loss."""
+    from abm.files import claim_folder
+    from abm.views.run import page
+
+    setup = o.read_scenario(scenario, changes, plugins, trials, seed)
+    if out:
+        claim_folder(out, overwrite)
+    with o.progress_bar("Sampling") as progress:
+        result = abm.run(setup, exact=exact, workers=workers, progress=progress)
+    o.show(result.to_dict(), page, as_json)
+    if out:
+        o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")
+
+
+def scenarios(as_json: o.Json = False) -> None:
+    """List the bundled scenarios."""
+    from abm.files import to_json
+
+    questions = abm.scenarios()
+    width = max(map(len, questions))
+    lines = "".join(f"{name:{width}}  {question}\n" for name, question in questions.items())
+    print(to_json(questions) if as_json else lines, end="")
+
+
+COMMANDS = (run, scenarios)

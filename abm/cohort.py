@@ -1,0 +1,129 @@
+"""A named set of members with one sensor: a `[members.NAME]` table."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, PlainValidator, model_validator
+
+from abm.errors import BadKey
+from abm.opinion import Skill
+from abm.sensors import Sensor
+from abm.settings import as_key, fields_of, known_keys
+from abm.task import Task, Values
+from abm.traits import Distribution, HasTraits, Positive, Probability, Range
+
+MOST_MEMBERS = 1_000_000
+REPORTING_KEYS = ("overconfidence", "confidence_noise", "inflation", "signal_levels")
+
+
+class Cohort(HasTraits):
+    """Members who share a sensor. Its keys sit in the same table as these."""
+
+    count: int | None = Field(
+        default=None,
+        ge=0,
+        le=MOST_MEMBERS,
+        description="How many. Left out: the length of a list, or 1.",
+    )
+    sensor: Annotated[Sensor, PlainValidator(lambda given: given)]
+    follows_shared_cue: Probability = Field(
+        default=0.0, description="The chance of voting with the shared cue in a decision."
+    )
+    overconfidence: Positive = Field(
+        default=1.0, description="Believed log-odds over true log-odds; below 1 is underconfident."
+    )
+    confidence_noise: Annotated[Any, Range(0, 20)] = Field(
+        default=0.0,
+        description="The sd of the log of a factor that scatters belief in each decision.",
+    )
+    inflation: Positive = Field(
+        default=1.0, description="Reported log-odds over believed log-odds."
+    )
+    signal_levels: int | None = Field(
+        default=None,
+        ge=1,
+        le=1000,
+        description="How many degrees of confidence a member can signal.",
+    )
+
+    @classmethod
+    def unpack(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
+        given = {as_key(key): value for key, value in table.items()}
+        if isinstance(given.get("sensor"), Sensor):
+            return table
+        try:
+            sensor = Sensor.named(given.get("sensor", "accuracy"))
+        except ValueError as error:
+            raise BadKey("sensor", str(error)) from None
+        for key in given.keys() - fields_of(cls) - fields_of(sensor).keys():
+            if owners := [kind for kind, each in Sensor.kinds().items() if key in fields_of(each)]:
+                cure = f'remove it, or set sensor = "{owners[0]}"'
+                raise BadKey(key, f"is not a key of the {sensor.kind} sensor; {cure}")
+        own = known_keys(table, fields_of(cls) | fields_of(sensor))
+        sensed = {key: own.pop(key) for key in list(own) if key not in fields_of(cls)}
+        return own | {"sensor": sensor.model_validate(sensed)}
+
+    def to_dict(self, resolved: bool = False) -> dict[str, Any]:
+        table = super().to_dict(resolved)
+        sensed = table.pop("sensor")
+        counted = {"count": self.size} if resolved else {}
+        return counted | sensed | table
+
+    @model_validator(mode="after")
+    def _lists_fit(self) -> Self:
+        for key, value in self.all_traits().items():
+            if isinstance(value, tuple) and len(value) != self.size:
+                raise BadKey(
+                    key,
+                    f"has {len(value)} values for {self.size} members; "
+                    "give one for each member, or a single number for all",
+                )
+        return self
+
+    def all_traits(self) -> dict[str, Any]:
+        """The sensor's traits and the cohort's own."""
+        return self.sensor.traits() | self.traits()
+
+    @property
+    def size(self) -> int:
+        """The number of members."""
+        if self.count is not None:
+            return self.count
+        return next((len(each) for each in self.all_traits().values() if type(each) is tuple), 1)
+
+    def has(self, form: type) -> bool:
+        """Whether any trait is a list (`tuple`) or is drawn (`Distribution`)."""
+        return any(isinstance(value, form) for value in self.all_traits().values())
+
+    @property
+    def misreports(self) -> bool:
+        """Whether the confidence that these members signal differs from their llr."""
+        fields = fields_of(Cohort)
+        return any(getattr(self, key) != fields[key].default for key in REPORTING_KEYS)
+
+    def replacing(self, form: type, change: Callable[[Any], Values]) -> Self:
+        sensor, own = self.sensor.replacing(form, change), super().replacing(form, change)
+        return own if sensor is self.sensor else own.model_copy(update={"sensor": sensor})
+
+    def member(self, index: int) -> Self:
+        """The traits of one member."""
+        return self.replacing(tuple, lambda values: values[index])
+
+    def stacked(self) -> Self:
+        """The traits of all the members at once, with lists as arrays."""
+        return self.replacing(tuple, np.array)
+
+    def drawn(self, rng: np.random.Generator, size: int) -> Self:
+        """One member's traits in each of `size` replicate groups."""
+        return self.replacing(Distribution, lambda spread: spread.draw(rng, size))
+
+    def skill(self, task: Task, shared_cue: float | None) -> Skill:
+        """How often these members are right, by their own sensor or by following the cue."""
+        own, follows = self.sensor.skill(task), self.follows_shared_cue
+        if shared_cue is None or not np.any(follows):
+            return own
+        return Skill(
+            follows * shared_cue + (1 - follows) * own.sensitivity,
+            follows * shared_cue + (1 - follows) * own.specificity,
+        )

@@ -1,0 +1,1 @@
+"""Questions that we put to the model."""

@@ -1,0 +1,167 @@
+"""From a tally and the exact figures to the numbers that we report."""
+
+from typing import Any
+
+import numpy as np
+
+from abm.exact import Exact
+from abm.scenario import Scenario
+from abm.tally import Moments, Tally
+from abm.task import Task
+
+Figures = dict[str, Any]
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole > 0 else None
+
+
+def _confusion(positives: float, negatives: float, misses: float, alarms: float) -> Figures:
+    """From counts or chances. A rate is None where what it is a share of never happened."""
+    hits = positives - misses
+    return {
+        "accuracy": _ratio(hits + negatives - alarms, positives + negatives),
+        "power": _ratio(hits, positives),
+        "false_alarm_rate": _ratio(alarms, negatives),
+        "ppp": _ratio(hits, hits + alarms),
+    }
+
+
+def _beside(exact: Exact | None) -> Figures:
+    return {
+        "exact_loss": exact and exact.loss,
+        "exact_approximate": exact and exact.error > 0,
+        "exact_error": exact and exact.error,
+    }
+
+
+def loss_interval(task: Task, loss: Moments) -> list[float]:
+    """The 95% interval of a tallied loss."""
+    least, most = task.loss_range
+    return [least + end for end in loss.interval(0, most - least)]
+
+
+def difference_interval(task: Task, difference: Moments, level: float = 0.95) -> list[float]:
+    """The interval of a paired difference in loss."""
+    stakes = zip(task.stakes, (task.loss.miss, task.loss.false_alarm), strict=True)
+    widest = max((cost for stake, cost in stakes if stake), default=0.0)
+    return list(difference.interval(-widest, widest, level))
+
+
+def sampled(task: Task, tally: Tally, exact: dict[str, Exact]) -> dict[str, Figures]:
+    """Each rule's realised figures. The first rule is the baseline."""
+    positives = tally["positives"]
+    negatives = tally["decisions"] - positives
+    rules: dict[str, Figures] = {}
+    for rule, loss in tally.under("loss").items():
+        gap: Moments = tally["difference", rule]
+        rules[rule] = {
+            "loss": task.loss_range[0] + loss.mean,
+            "loss_se": loss.standard_error,
+            "loss_interval": loss_interval(task, loss),
+            **_beside(exact.get(rule)),
+            **_confusion(positives, negatives, tally["misses", rule], tally["false_alarms", rule]),
+            "difference": gap.mean,
+            "difference_se": gap.standard_error if rules else 0.0,
+            "difference_interval": difference_interval(task, gap) if rules else [0.0, 0.0],
+        }
+    return rules
+
+
+def unsampled(task: Task, exact: dict[str, Exact]) -> dict[str, Figures]:
+    """The same figures from exact values. An interval has width only where one is approximate."""
+    baseline, p, rules = next(iter(exact.values())), task.prior, {}
+    for place, (rule, each) in enumerate(exact.items()):
+        misses, alarms = each.miss_rate, each.false_alarm_rate
+        gap = task.regret(misses - baseline.miss_rate, alarms - baseline.false_alarm_rate)
+        doubt = each.error + baseline.error if place else 0.0
+        rules[rule] = {
+            "loss": each.loss,
+            "loss_se": 0.0,
+            "loss_interval": [each.loss - each.error, each.loss + each.error],
+            **_beside(each),
+            **_confusion(p, 1 - p, p * misses, (1 - p) * alarms),
+            "power": 1 - misses,
+            "false_alarm_rate": alarms,
+            "difference": gap,
+            "difference_se": 0.0,
+            "difference_interval": [gap - doubt, gap + doubt],
+        }
+    return rules
+
+
+def extras(scenario: Scenario, tally: Tally) -> Figures:
+    """Decision times, the course of deliberation and learning curves, where there are any."""
+    found: Figures = {}
+    if times := tally.under("time"):
+        found["decision_times"] = {
+            cohort: {"mean": time.mean, "se": time.standard_error} for cohort, time in times.items()
+        }
+    if scenario.deliberation:
+        found["deliberation"] = _deliberation(tally)
+    if scenario.learning:
+        steps = range(1, scenario.learning.steps + 1)
+        curves = {rule: _curve(scenario.task, tally, rule, steps) for rule in tally.under("loss")}
+        found["learning"] = {"steps": len(steps), "rules": curves}
+    return found
+
+
+def _deliberation(tally: Tally) -> Figures:
+    figures: Figures = {"mean_rounds": None}
+    for name, moments in tally.under("deliberation").items():
+        figures |= {name: moments.mean, f"{name}_se": moments.standard_error}
+    if total := np.sum(counts := tally["cascades"]):
+        sizes = np.flatnonzero(counts)
+        figures["mean_cascade_size"] = float(np.sum(sizes * counts[sizes]) / total)
+        figures["cascade_sizes"] = {str(size): float(counts[size] / total) for size in sizes}
+    return figures
+
+
+def _curve(task: Task, tally: Tally, rule: str, steps: range) -> Figures:
+    losses = [tally["curve", rule, step] for step in steps]
+    gaps = [tally["gap", rule, step] for step in steps]
+    # Weighting starts to pay at the step from which using it, not majority, saves the most.
+    # The sum of the steps' errors is at least the error of their sum, however they correlate.
+    savings = np.cumsum([-gap.mean for gap in reversed(gaps)])
+    doubts = np.cumsum([gap.standard_error or 0.0 for gap in reversed(gaps)])
+    best = int(np.argmax(savings >= savings.max() - 1e-12))
+    pays = savings[best] > 1e-12 + 2.6 * doubts[best] and gaps[0].units >= 30
+    return {
+        "loss": [task.loss_range[0] + loss.mean for loss in losses],
+        "loss_se": [loss.standard_error for loss in losses],
+        "pays_from_step": len(steps) - best if pays else None,
+    }
+
+
+def conclusion(task: Task, rules: dict[str, Figures], tally: Tally | None) -> str:
+    """Which rule lost least, by how much, and whether that is beyond noise."""
+    baseline, gaps = next(iter(rules)), {rule: each["difference"] for rule, each in rules.items()}
+    lost, lead = "lost" if tally else "would lose", min(rules.values(), key=lambda x: x["loss"])
+
+    def as_good(figures: Figures) -> bool:
+        doubt = 0 if tally else figures["exact_error"] + lead["exact_error"]
+        return bool(figures["loss"] - lead["loss"] <= doubt + 1e-12 * abs(lead["loss"]))
+
+    best = [rule for rule, figures in rules.items() if as_good(figures)]
+    loss = f"{rules[best[0]]['loss']:.4g} per decision"
+    if len(best) == len(rules):
+        who = baseline if len(rules) == 1 else "Every rule"
+        limit = f", so {tally['decisions']:,} decisions cannot tell them apart" if tally else ""
+        return f"{who} {lost} {loss}{limit if len(rules) > 1 else ''}."
+    # Only differences from the baseline are paired, so it is always one side of the comparison.
+    leads = baseline in best
+    other = min((rule for rule in rules if rule not in best), key=gaps.__getitem__)
+    rival, paired = (other, other) if leads else (baseline, best[0])
+    saving, rivals_loss = abs(gaps[paired]), rules[rival]["loss"]
+    telling = 0.01 * rivals_loss <= saving < 0.995 * rivals_loss
+    share = f" ({saving / rivals_loss:.0%})" if telling else ""
+    names = ", ".join(best[:-1]) + " and " * (len(best) > 1) + best[-1]
+    said = f"{names} {lost} least: {loss}, {saving:.3g}{share} less than {rival}"
+    if tally is None:
+        return f"{said}; there is no sampling noise."
+    # The winner was picked from many, so the interval allows for every comparison made.
+    level = 1 - 0.05 / (len(rules) - 1)
+    low, high = difference_interval(task, tally["difference", paired], level)
+    if low <= 0 <= high:
+        return f"{said}, a difference within noise; more trials may settle it."
+    return f"{said}, a difference beyond noise."

@@ -1,0 +1,146 @@
+"""The whole group as arrays, for what can be worked out without sampling."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from abm import tails
+from abm.cohort import Cohort
+from abm.opinion import Skill
+from abm.task import Task, Values
+from abm.traits import Distribution
+from abm.world import Environment
+
+Outcome = Callable[[np.ndarray], np.ndarray]
+"""From each member's chance of a yes, (cases, members), to figures (cases, figures)."""
+
+_DRAWS = 1024
+
+
+class Group:
+    """The cohorts in order of name, so that their order in a file changes nothing."""
+
+    def __init__(self, cohorts: dict[str, Cohort], environment: Environment, task: Task) -> None:
+        self.cohorts = {name: cohorts[name] for name in sorted(cohorts) if cohorts[name].size}
+        self.environment = environment
+        self.task = task
+        self.size = sum(cohort.size for cohort in self.cohorts.values())
+
+    def each(self, figures: Callable[[Cohort], tuple[Values, ...]]) -> np.ndarray:
+        """Some figures for every member, (figures, members), averaged over any drawn traits."""
+        columns = []
+        for cohort in self.cohorts.values():
+            if not cohort.has(Distribution):
+                found = figures(cohort.stacked())
+            else:
+                distinct = range(cohort.size if cohort.has(tuple) else 1)
+                samples = (figures(_typical(cohort.member(index))) for index in distinct)
+                found = tuple(np.transpose([[np.mean(x) for x in row] for row in samples]))
+            columns.append([np.broadcast_to(figure, cohort.size) for figure in found])
+        return np.concatenate(columns, axis=1, dtype=float)
+
+    @cached_property
+    def skill(self) -> Skill:
+        """Every member's skill. Its d_prime is NaN for those whose llr is not normal."""
+
+        def figures(cohort: Cohort) -> tuple[Values, ...]:
+            skill = cohort.skill(self.task, self.environment.shared_cue)
+            d_prime = np.nan if skill.d_prime is None else skill.d_prime
+            return skill.sensitivity, skill.specificity, d_prime
+
+        return Skill(*self.each(figures))
+
+    def average(self, outcome: Outcome, positive: bool, precision: float) -> tuple[Values, Values]:
+        """The mean `outcome` in one state, and a bound on the error of taking that mean.
+
+        Given all that they share, members are independent again; this averages over it.
+        """
+        if self.environment.independent:
+            return outcome(_says_yes(self.skill, positive)[None])[0], 0.0
+        if not self.environment.correlation:
+            return self._given_noise(outcome, positive, np.zeros(1))[0], 0.0
+
+        from scipy.integrate import cubature
+
+        def weighted(noise: np.ndarray) -> np.ndarray:
+            density = np.exp(-(noise**2) / 2) / np.sqrt(2 * np.pi)
+            return density * self._given_noise(outcome, positive, noise[:, 0])
+
+        found = cubature(weighted, [-12], [12], rtol=precision, atol=1e-30, max_subdivisions=100)
+        return found.estimate, found.error
+
+    def _given_noise(self, outcome: Outcome, positive: bool, noise: np.ndarray) -> np.ndarray:
+        from scipy.special import ndtr, ndtri
+
+        rho, mean = self.environment.correlation, np.zeros((1, 1))
+        for weight, skill, follows, cue in self._circumstances(positive):
+            own = _says_yes(skill, positive)[None]
+            if rho:
+                own = ndtr((ndtri(own) + np.sqrt(rho) * noise[:, None]) / np.sqrt(1 - rho + 1e-300))
+            mean = mean + weight * outcome(follows * cue + (1 - follows) * own)
+        return mean
+
+    def _circumstances(self, positive: bool) -> Iterator[tuple[float, Skill, Values, bool]]:
+        """Each shared quality and cue: its chance, the sensors' skill, who follows, the cue."""
+        accuracy = self.environment.shared_cue
+        for weight, (sensitivity, specificity, follows) in self._by_quality:
+            skill = Skill(sensitivity, specificity)
+            if accuracy is None:
+                yield weight, skill, 0.0, False
+            else:
+                yield weight * accuracy, skill, follows, positive
+                yield weight * (1 - accuracy), skill, follows, not positive
+
+    @cached_property
+    def _by_quality(self) -> list[tuple[float, np.ndarray]]:
+        shared = self.environment.shared_quality
+        steps = [cohort.sensor.quality_steps() for cohort in self.cohorts.values() if shared]
+        edges = np.unique(np.concatenate([[0, 1], *steps]))
+
+        def at(quantile: float) -> np.ndarray:
+            def figures(cohort: Cohort) -> tuple[Values, ...]:
+                sensor = cohort.sensor.at_quality(quantile) if shared else cohort.sensor
+                skill = sensor.skill(self.task)
+                return skill.sensitivity, skill.specificity, cohort.follows_shared_cue
+
+            return self.each(figures)
+
+        return [(high - low, at((low + high) / 2)) for low, high in pairwise(edges)]
+
+    def best_quorum(self) -> int:
+        """The number of yes votes to require for the least expected loss."""
+
+        def regrets(positive: bool) -> np.ndarray:
+            def errors(chances: np.ndarray) -> np.ndarray:
+                counts = self._counts(chances)
+                if positive:
+                    return np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
+                return np.pad(counts[:, ::-1].cumsum(axis=1)[:, ::-1], ((0, 0), (0, 1)))
+
+            return self.average(errors, positive, 1e-4)[0]
+
+        regret = self.task.regret(regrets(True), regrets(False))
+        equals = np.flatnonzero(regret <= regret.min() * (1 + 1e-12))
+        return int(equals[equals.size // 2])
+
+    def _counts(self, chances: np.ndarray) -> np.ndarray:
+        if not self.environment.correlation or self.size <= 2000:
+            return tails.count_distribution(chances)
+        # Shared noise spreads so large a count far more than its shape given that noise matters.
+        from scipy.special import ndtr
+
+        mean = chances.sum(axis=1, keepdims=True)
+        sd = np.sqrt((chances * (1 - chances)).sum(axis=1, keepdims=True)) + 1e-9
+        return np.diff(ndtr((np.arange(self.size) + 0.5 - mean) / sd), prepend=0, append=1)
+
+
+def _says_yes(skill: Skill, positive: bool) -> np.ndarray:
+    return skill.sensitivity if positive else 1 - skill.specificity
+
+
+def _typical(member: Cohort) -> Cohort:
+    """Evenly spaced quantiles of each drawn trait, paired off in a fixed shuffled order."""
+    shuffler, shares = np.random.default_rng(0), (np.arange(_DRAWS) + 0.5) / _DRAWS
+    return member.replacing(Distribution, lambda each: each.quantile(shuffler.permutation(shares)))

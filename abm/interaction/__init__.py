@@ -1,0 +1,1 @@
+"""Members who misjudge themselves, learn and talk, and a rule for those who share errors."""

@@ -1,0 +1,189 @@
+"""Diffusion members who decide at their own pace, each decision pushing the neighbours.
+
+Paths are drawn in pieces whose crossings of a bound are sampled exactly, so there is no step bias.
+"""
+
+import heapq
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from abm.cohort import Cohort
+from abm.interaction.networks import Graphs
+from abm.interaction.reporting import misjudgement, signal
+from abm.interaction.talk import Forum
+from abm.kernels import compiled
+from abm.sensors.wiener import inverse_gaussian, log_likelihood
+from abm.task import Values
+from abm.world import World
+
+# Evidence is measured in units of each member's noise, so that σ = 1 throughout.
+_TRAITS = np.dtype(
+    [
+        (name, float)
+        for name in (
+            "velocity",  # ±μ, with this decision's hidden quality
+            "drift",
+            "bound",
+            "deadline",
+            "push",  # the evidence that one unit of llr is worth
+            "misjudgement",
+            "inflation",
+            "levels",
+        )
+    ]
+)
+_PATH = np.dtype([(name, float) for name in ("since", "position", "until", "next_position")])
+
+
+class Cascade(Forum):
+    """A decision adds its llr to each undecided neighbour's evidence, and may set off more."""
+
+    times: np.ndarray
+    """When each member decided, as (replicates, members)."""
+
+    def __init__(
+        self, world: World, graphs: Graphs, members: Sequence[Cohort], rng: np.random.Generator
+    ) -> None:
+        super().__init__(world.size, graphs)
+        self._rng = rng
+        sensors: list[Any] = [member.sensor for member in members]
+        self._traits = np.empty((world.size, len(members)), _TRAITS)
+        self._mixtures = np.zeros((len(members), 2, max(len(each.qualities) for each in sensors)))
+        for i, (member, sensor) in enumerate(zip(members, sensors, strict=True)):
+            qualities, chances = mixture = sensor.mixture()
+            self._mixtures[i, :, : qualities.size] = mixture
+            traits, drift = self._traits[:, i], sensor.drift / sensor.noise
+            traits["velocity"] = sensor.signed_drift(world, rng) / sensor.noise
+            traits["drift"] = drift
+            traits["bound"] = np.inf if sensor.bound is None else sensor.bound / sensor.noise
+            traits["deadline"] = np.inf if sensor.deadline is None else sensor.deadline
+            traits["push"] = 1 / np.maximum(2 * drift * (qualities @ chances), 1e-12)
+            traits["misjudgement"] = misjudgement(member, rng, world.size)
+            traits["inflation"] = member.inflation
+            traits["levels"] = member.signal_levels or 0
+
+    def add(self, ballots: Values) -> None:
+        """Opinions formed alone play no part: here the evidence is gathered in company."""
+
+    def deliberate(self) -> None:
+        graphs = self.graphs
+        self.views = np.zeros(self._traits.shape, np.int8)
+        self.times = np.empty(self._traits.shape)
+        self.cascades = np.zeros(graphs.members + 1)
+        largest = _run(
+            self._rng,
+            (self._traits, self._mixtures, np.zeros(graphs.members, _PATH)),
+            (graphs.starts, graphs.neighbours, graphs.reuse),
+            (self.views, self.times, self.cascades),
+        )
+        self.figures = {"mean_time": self.times.max(axis=1), "mean_largest_cascade": largest}
+
+
+@compiled
+def _run(rng: Any, members: Any, links: Any, results: Any) -> np.ndarray:
+    """Play out each replicate group in order of events; return each one's largest cascade."""
+    all_traits, mixtures, paths = members
+    starts, neighbours, reuse = links
+    all_views, times, cascades = results
+    largest = np.zeros(len(all_traits))
+    for replicate, traits in enumerate(all_traits):
+        views, first = all_views[replicate], replicate // reuse * traits.size
+        for i in range(traits.size):
+            _plan(rng, traits[i], paths[i], 0.0, 0.0)
+        events = [(paths[i].until, i) for i in range(traits.size)]
+        heapq.heapify(events)
+        while events:
+            now, size = events[0][0], 0
+            due = [0][:0]
+            while events and events[0][0] == now:
+                i = heapq.heappop(events)[1]
+                if views[i] == 0 and paths[i].until == now:
+                    paths[i].since, paths[i].position = now, paths[i].next_position
+                    due.append(i)
+            sparked = False
+            for i in due:
+                sparked |= abs(paths[i].position) >= traits[i].bound
+            # Each wave's decisions all land before the next wave looks at its evidence.
+            while due:
+                deciding = [0][:0]
+                for i in due:
+                    x = paths[i].position
+                    if views[i] == 0 and (abs(x) >= traits[i].bound or now >= traits[i].deadline):
+                        views[i], times[replicate, i] = 1 if x > 0 else -1, now
+                        deciding.append(i)
+                    elif views[i] == 0:
+                        _plan(rng, traits[i], paths[i], now, x)
+                        heapq.heappush(events, (paths[i].until, i))
+                size += len(deciding)
+                due = [0][:0]
+                for i in deciding:
+                    said = _announce(traits[i], mixtures[i], paths[i].position, now)
+                    for j in neighbours[starts[first + i] : starts[first + i + 1]]:
+                        if views[j] == 0:
+                            if paths[j].until >= 0:
+                                _catch_up(rng, traits[j], paths[j], now)
+                                due.append(j)
+                            paths[j].position += said * traits[j].push
+            if sparked:
+                cascades[size] += 1
+                largest[replicate] = max(largest[replicate], size)
+    return largest
+
+
+@compiled
+def _touch_chance(start: float, end: float, bound: float, duration: float) -> float:
+    """The chance that a path between two points touched an upper bound."""
+    return np.exp(-2 * max((bound - start) * (bound - end), 0.0) / duration)
+
+
+@compiled
+def _plan(rng: Any, traits: Any, path: Any, now: float, position: float) -> None:
+    """Draw the next piece of a path, cut short where it first touches a bound."""
+    # In so short a piece the chance of touching both bounds is about 1e-15.
+    until = min(max(now + traits.bound**2 / 16, np.nextafter(now, np.inf)), traits.deadline)
+    duration = until - now
+    end = position + traits.velocity * duration + np.sqrt(duration) * rng.standard_normal()
+    path.since, path.position, path.until, path.next_position = now, position, until, end
+    for side in (1.0, -1.0):
+        if rng.random() < _touch_chance(side * position, side * end, traits.bound, duration):
+            # For a Brownian bridge, time before the touch over time after is inverse Gaussian.
+            ahead, behind = traits.bound - side * position, abs(traits.bound - side * end)
+            odds = inverse_gaussian(rng.standard_normal(), rng.random(), ahead * behind / duration)
+            touch = now + duration / (1 + duration / (odds * ahead**2))
+            if touch <= path.until:
+                path.until, path.next_position = touch, side * traits.bound
+
+
+@compiled
+def _catch_up(rng: Any, traits: Any, path: Any, now: float) -> None:
+    """Drop the planned future, and find the position now, given that no bound was touched."""
+    duration, start = now - path.since, path.position
+    while duration > 0:
+        path.position = (
+            start + traits.velocity * duration + np.sqrt(duration) * rng.standard_normal()
+        )
+        above = _touch_chance(start, path.position, traits.bound, duration)
+        below = _touch_chance(-start, -path.position, traits.bound, duration)
+        if rng.random() >= above + below:
+            break
+    path.since, path.until = now, -1.0
+
+
+@compiled
+def _announce(traits: Any, mixture: np.ndarray, position: float, now: float) -> float:
+    """The llr (Marshall eq. 9) of stopping here and now, as the member reports it."""
+    # Neighbours see a decision, not how far past the bound it was pushed.
+    evidence = traits.drift * min(max(position, -traits.bound), traits.bound)
+    effort = traits.drift**2 * now
+    for_yes = for_no = -np.inf
+    for quality, chance in mixture.T:
+        if chance > 0:
+            for_yes = np.logaddexp(
+                for_yes, np.log(chance) + log_likelihood(quality, evidence, effort)
+            )
+            for_no = np.logaddexp(
+                for_no, np.log(chance) + log_likelihood(quality, -evidence, effort)
+            )
+    return signal(traits.misjudgement * (for_yes - for_no), traits.inflation, int(traits.levels))

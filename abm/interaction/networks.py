@@ -1,0 +1,239 @@
+"""Who hears whom. Members take their places on a graph at random, unless it lists them."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field, StrictInt, StrictStr
+
+from abm.errors import BadKey, InputError, suggest
+from abm.settings import Choice
+from abm.world import Share
+
+MOST_EDGES = 10_000_000
+
+
+@dataclass
+class Graphs:
+    """Graphs on the same members. Node g × members + i is member i in graph g."""
+
+    members: int
+    reuse: int
+    """How many replicate groups in a row use each graph."""
+    starts: np.ndarray
+    """Node n's neighbours, as member numbers, are neighbours[starts[n]:starts[n + 1]]."""
+    neighbours: np.ndarray
+    components: np.ndarray
+    """The connected component of each node."""
+
+    def edges(self, replicate: int) -> list[tuple[int, int]]:
+        """The pairs of members who hear each other in one replicate group."""
+        first = replicate // self.reuse * self.members
+        return [
+            (i, int(j))
+            for i in range(self.members)
+            for j in self.neighbours[self.starts[first + i] : self.starts[first + i + 1]]
+            if i < j
+        ]
+
+
+class Network(Choice):
+    """A family of undirected graphs."""
+
+    family = "graph"
+    fixed: ClassVar[bool] = False
+    """Whether every replicate group has the same graph and the same places on it."""
+
+    def mean_degree(self, members: int) -> float:
+        """About how many neighbours a member has."""
+        raise NotImplementedError
+
+    def check(self, sizes: dict[str, int]) -> None:
+        """Raise `BadKey` if no such graph fits cohorts of these sizes."""
+        members = sum(sizes.values())
+        if (edges := members * self.mean_degree(members) / 2) > MOST_EDGES:
+            cure = "choose a sparser graph"
+            raise BadKey("graph", f"has {edges:,.0f} edges, over {MOST_EDGES:,}; {cure}")
+
+    def draw(self, sizes: dict[str, int], rng: np.random.Generator, count: int) -> list[Any]:
+        """`count` arrays of edges, each (edges, 2)."""
+        members = sum(sizes.values())
+        return [self.one(members, rng) for _ in range(count)]
+
+    def one(self, members: int, rng: np.random.Generator) -> np.ndarray:
+        """One graph's edges."""
+        raise NotImplementedError
+
+    def graphs(
+        self, sizes: dict[str, int], rng: np.random.Generator, replicates: int, reuse: int
+    ) -> Graphs:
+        """Enough graphs for these replicate groups."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        members, reuse = sum(sizes.values()), replicates if self.fixed else reuse
+        drawn = self.draw(sizes, rng, -(-replicates // reuse))
+        nodes = np.arange(members * len(drawn)).reshape(-1, members)
+        places = nodes if self.fixed else rng.permuted(nodes, axis=1)
+        pairs = np.concatenate([row[edges] for row, edges in zip(places, drawn, strict=True)])
+        ends = np.concatenate([pairs, pairs[:, ::-1]]).T
+        links = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (nodes.size,) * 2).tocsr()
+        _, components = connected_components(links, directed=False)
+        neighbours = (links.indices % members).astype(np.int32)
+        return Graphs(members, reuse, links.indptr.astype(np.int64), neighbours, components)
+
+
+class Complete(Network):
+    """Everyone hears everyone."""
+
+    kind = "complete"
+    fixed = True
+
+    def mean_degree(self, members: int) -> float:
+        return members - 1
+
+    def one(self, members: int, rng: np.random.Generator) -> np.ndarray:
+        return np.transpose(np.triu_indices(members, 1))
+
+
+class Sparse(Network):
+    """A graph with a set number of neighbours for each member, at least on average."""
+
+    even: ClassVar[bool] = True
+    degree: float = Field(default=4, gt=0, description="The mean number of neighbours.")
+
+    def mean_degree(self, members: int) -> float:
+        return self.degree
+
+    def check(self, sizes: dict[str, int]) -> None:
+        super().check(sizes)
+        if self.even and self.degree % 2:
+            raise BadKey("degree", f"must be an even whole number for a {self.kind} graph")
+        if self.degree > (members := sum(sizes.values())) - 1:
+            raise BadKey("degree", f"is {self.degree:g}; it must be below the {members} members")
+
+
+def _edges_of(generator: str, rng: np.random.Generator, *arguments: float) -> np.ndarray:
+    import networkx as nx
+
+    graph = getattr(nx, generator)(*arguments, seed=int(rng.integers(2**63)))
+    return np.array(list(graph.edges), dtype=int).reshape(-1, 2)
+
+
+class Ring(Sparse):
+    """A circle on which each member hears the nearest `degree`."""
+
+    kind = "ring"
+    degree: float = Field(default=2, gt=0, description="The number of neighbours.")
+
+    def draw(self, sizes: dict[str, int], rng: np.random.Generator, count: int) -> list[Any]:
+        return [
+            _edges_of("watts_strogatz_graph", rng, sum(sizes.values()), int(self.degree), 0)
+        ] * count
+
+
+class Random(Sparse):
+    """Each pair is linked by chance (Erdős and Rényi). It may come in several pieces."""
+
+    kind = "random"
+    even = False
+
+    def one(self, members: int, rng: np.random.Generator) -> np.ndarray:
+        return _edges_of("fast_gnp_random_graph", rng, members, self.degree / (members - 1))
+
+
+class SmallWorld(Sparse):
+    """A ring with some edges moved at random (Watts and Strogatz)."""
+
+    kind = "small-world"
+    rewiring: Share = Field(default=0.1, description="The chance that an edge is moved.")
+
+    def one(self, members: int, rng: np.random.Generator) -> np.ndarray:
+        return _edges_of("watts_strogatz_graph", rng, members, int(self.degree), self.rewiring)
+
+
+class ScaleFree(Sparse):
+    """Each newcomer links to degree/2 members, favouring the well linked (Barabási and Albert)."""
+
+    kind = "scale-free"
+
+    def one(self, members: int, rng: np.random.Generator) -> np.ndarray:
+        return _edges_of("barabasi_albert_graph", rng, members, int(self.degree) // 2)
+
+
+class Geometric(Sparse):
+    """Members in the unit square hear those within √(degree/πN); redrawn until connected."""
+
+    kind = "geometric"
+    even = False
+
+    def draw(self, sizes: dict[str, int], rng: np.random.Generator, count: int) -> list[Any]:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+        from scipy.spatial import KDTree
+
+        members = sum(sizes.values())
+        radius = np.sqrt(self.degree / (np.pi * members))
+        # Most draws are not connected, so try many at once, in squares laid side by side.
+        tries = max(1, min(16 * count, 20_000 // members))
+        found: list[np.ndarray] = []
+        failures = 0
+        while len(found) < count:
+            points = rng.random((tries, members, 2))
+            points[:, :, 0] += 2 * np.arange(tries)[:, None]
+            tree = KDTree(points.reshape(-1, 2), balanced_tree=False, compact_nodes=False)
+            pairs = tree.query_pairs(radius, output_type="ndarray")
+            links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (tree.n, tree.n))
+            pieces = connected_components(links, directed=False)[1].reshape(tries, members)
+            whole = np.flatnonzero(np.ptp(pieces, axis=1) == 0)
+            square = pairs[:, 0] // members
+            found += [pairs[square == each] % members for each in whole]
+            failures = 0 if whole.size else failures + tries
+            if failures >= max(100, 1_000_000 // members):
+                raise InputError(
+                    f"deliberation.network.degree: {failures:,} geometric graphs in a row of "
+                    f"degree {self.degree:g} on {members:,} members were not connected; "
+                    f"raise it to about {1.6 * np.log(members) + 2:.0f}"
+                )
+        return found[:count]
+
+
+class Edges(Network):
+    """The user's own graph."""
+
+    kind = "edges"
+    fixed = True
+
+    edges: tuple[tuple[StrictInt | StrictStr, StrictInt | StrictStr], ...] = Field(
+        description='Pairs of members, by name ("experts.1") or by number in the file\'s order.'
+    )
+    first: int = Field(default=1, ge=0, le=1, description="The number of the first member.")
+
+    def mean_degree(self, members: int) -> float:
+        return 2 * len(self.edges) / members
+
+    def check(self, sizes: dict[str, int]) -> None:
+        self.draw(sizes, np.random.default_rng(0), 1)
+
+    def draw(self, sizes: dict[str, int], rng: np.random.Generator, count: int) -> list[Any]:
+        def names(cohorts: Any) -> list[str]:
+            return [f"{name}.{i + 1}" for name in cohorts for i in range(sizes[name])]
+
+        named = {name: place for place, name in enumerate(names(sorted(sizes)))}
+        places: dict[int | str, int] = dict(named.items())
+        places |= {number: named[name] for number, name in enumerate(names(sizes), self.first)}
+        for pair in self.edges:
+            if pair[0] in places and pair[1] in places and places[pair[0]] != places[pair[1]]:
+                continue
+            stray = next((end for end in pair if end not in places), None)
+            if stray is None:
+                problem = "links a member to itself; remove it"
+            elif isinstance(stray, str):
+                problem = f"names no member; {suggest(stray, named)}"
+            else:
+                problem = f"is outside members {self.first} to {len(named) - 1 + self.first}"
+                problem += "; to count from 0, set first = 0" if stray == 0 else ""
+            raise BadKey("edges", f"the edge {list(pair)} {problem}")
+        return [
+            np.array([[places[end] for end in pair] for pair in self.edges], int).reshape(-1, 2)
+        ]

@@ -1,0 +1,137 @@
+"""Rounds in which every member updates at once from its neighbours."""
+
+from typing import Any
+
+import numpy as np
+
+from abm.interaction.networks import Graphs
+from abm.kernels import compiled
+from abm.pools import Pool
+from abm.task import Values
+
+_CERTAIN = 1e9
+"""Stands for infinite log-odds: it outweighs any other member's, yet two of them can cancel."""
+
+
+class Forum(Pool):
+    """A pool whose members change each other's minds; their final majority is the verdict."""
+
+    views: np.ndarray
+    """Each member's final view, -1, 0 or +1, as (replicates, members)."""
+    figures: dict[str, np.ndarray]
+    """What else was measured in each replicate group."""
+    cascades: Values = 0
+    """How many cascades there were of each size."""
+
+    def __init__(self, size: int, graphs: Graphs) -> None:
+        super().__init__(size, graphs.members)
+        self.graphs = graphs
+
+    def deliberate(self) -> None:
+        """Set `views` and `figures`."""
+        raise NotImplementedError
+
+    def verdict(self) -> Values:
+        self.deliberate()
+        self._balance = self.views.sum(axis=1)
+        return (1 + np.sign(self._balance)) / 2
+
+    def outcomes(self, state: Values) -> dict[str, np.ndarray]:
+        """How each replicate group's deliberation ended."""
+        agreement = self._balance * state / self.graphs.members
+        ends = {"unanimous_right": agreement == 1, "unanimous_wrong": agreement == -1}
+        return ends | {"unresolved": np.abs(agreement) < 1} | self.figures
+
+
+class Talk(Forum):
+    """`weighted-bayes`, `belief` or local `majority` updates, until all signs agree."""
+
+    def __init__(self, size: int, graphs: Graphs, update: str, rounds: int) -> None:
+        super().__init__(size, graphs)
+        self.update = update
+        self.rounds = rounds
+        self._opening: list[np.ndarray] = []
+
+    def add(self, ballots: Values) -> None:
+        self._opening.append(ballots)
+
+    def add_votes(self, vote: Values, if_yes: float, if_no: float) -> None:
+        self.add(vote * if_yes)
+
+    def after(self, rounds: int) -> tuple[np.ndarray, np.ndarray]:
+        """The views after at most this many rounds, and the rounds that each group took."""
+        opening = np.clip(self._opening, -_CERTAIN, _CERTAIN)
+        counts, averages = self.update == "majority", self.update == "belief"
+        graphs = self.graphs
+        links = graphs.starts, graphs.neighbours, graphs.components, graphs.reuse
+        return _talk(np.sign(opening) if counts else opening, *links, rounds, counts, averages)
+
+    def deliberate(self) -> None:
+        self.views, rounds = self.after(self.rounds)
+        self.figures = {"mean_rounds": rounds}
+
+
+@compiled
+def _talk(
+    opening: np.ndarray,
+    starts: np.ndarray,
+    neighbours: np.ndarray,
+    components: np.ndarray,
+    reuse: int,
+    rounds: int,
+    counts: bool,
+    averages: bool,
+) -> Any:
+    """Each update is built on y_i + Σ y_j: as it is, over 1 + degree, or its sign.
+
+    The real part of `y` is the opinion. The imaginary part undergoes the same sums from |y|, so
+    it gives the size below which the real part is only rounding error, and counts as no view.
+    """
+    members, replicates = opening.shape
+    views, taken = np.empty((replicates, members), np.int8), np.empty(replicates)
+    y, heard = np.empty(members, np.complex128), np.empty(members, np.complex128)
+    for replicate in range(replicates):
+        first, view = replicate // reuse * members, views[replicate]
+        start = starts[first : first + members + 1]
+        for i in range(members):
+            y[i] = complex(opening[i, replicate], abs(opening[i, replicate]))
+        taken[replicate] = rounds
+        for done in range(rounds + 1):
+            balance, large = 0, False
+            for i in range(members):
+                rounding = 1e-13 * y[i].imag
+                view[i] = (y[i].real > rounding) - (y[i].real < -rounding)
+                balance += view[i]
+                large |= y[i].imag > 1e200
+            if abs(balance) == members or done == rounds:
+                taken[replicate] = done
+                break
+            if large:
+                _shrink(y, components[first : first + members])
+            moved = False
+            for i in range(members):
+                total = y[i]
+                for link in range(start[i], start[i + 1]):
+                    total += y[np.uint32(neighbours[np.uint64(link)])]  # unsigned: no wrap-around
+                if counts:
+                    total = complex(np.sign(total.real), 1.0) if total.real else y[i]
+                elif averages:
+                    total *= 1 / (1 + start[i + 1] - start[i])
+                moved |= total != y[i]
+                heard[i] = total
+            y, heard = heard, y
+            if not moved:
+                break
+    return views, taken
+
+
+@compiled
+def _shrink(y: np.ndarray, components: np.ndarray) -> None:
+    """Scale down each piece of the graph that is near overflow, which changes no sign."""
+    pieces = components - components.min()
+    large = np.zeros(pieces.max() + 1, np.bool_)
+    for i in range(y.size):
+        large[pieces[i]] |= y[i].imag > 1e200
+    for i in range(y.size):
+        if large[pieces[i]]:
+            y[i] *= 2.0**-200

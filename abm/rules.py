@@ -1,0 +1,247 @@
+"""How a member weighs its opinion, how the ballots pool, and where the threshold lies."""
+
+from collections.abc import Iterable
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from abm.errors import BadKey, InputError
+from abm.group import Group
+from abm.opinion import BareVote, Opinion, Skill
+from abm.pools import Pool, Strongest, Sum
+from abm.settings import Choice
+from abm.task import Task, Values, log_ratio
+
+
+class Rule(Choice):
+    """A way to decide. It sees opinions and track records, never the truth or a generator."""
+
+    family = "rule"
+    votes_only: ClassVar[bool] = False
+    """Promises that `ballot` reads only the vote. That gives an exact loss, and more speed."""
+    uses_skill: ClassVar[bool] = True
+    """False if `ballot` ignores the member's skill, so that there is nothing to learn."""
+    sums_llr: ClassVar[bool] = False
+    """Whether the pool is Σ llr, which is normal for Gaussian members."""
+    spoken: ClassVar[bool] = False
+    """Whether ballots are opening statements in a deliberation, which a member may misreport."""
+    consults: ClassVar[bool] = False
+    """Whether a member's weight depends on the others' skills; see `meet`."""
+
+    name: str | None = Field(
+        default=None,
+        min_length=1,
+        max_length=100,
+        description="Its name in results. Left out: the rule.",
+    )
+    known: bool = Field(default=False, description="Under [learning], use the true accuracies.")
+
+    @property
+    def label(self) -> str:
+        """What results call it."""
+        return self.name or self.kind
+
+    @property
+    def hears_confidence(self) -> bool:
+        """Whether misreported confidence reaches this rule."""
+        return self.spoken or not self.votes_only
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        """What one member adds to the pool: α_i h_i in Marshall eq. 6."""
+        raise NotImplementedError
+
+    def cutoff(self, task: Task) -> float:
+        """The sum of ballots above which the group says yes."""
+        return 0.0
+
+    def pool(self, size: int, members: int, task: Task) -> Pool:
+        """An empty pool for `size` replicate groups."""
+        return Sum(size, members, float(self.cutoff(task)))
+
+    def check(self, members: int) -> None:
+        """Raise `BadKey` if a setting makes no sense for a group of this size."""
+
+    def prepare(self, group: Group) -> Self:
+        """This rule with whatever it takes from the make-up of the group filled in."""
+        return self
+
+    def meet(self, skills: Iterable[Skill]) -> Self:
+        """This rule for one decision, given the skills that the members drew or learned."""
+        return self
+
+
+class Majority(Rule):
+    """One member, one vote (Condorcet)."""
+
+    kind = "majority"
+    votes_only = True
+    uses_skill = False
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        return opinion.vote
+
+
+class LogOdds(Rule):
+    """Weighs each vote by ln(a/(1-a)) of the member's overall accuracy (Marshall eq. 7, 8)."""
+
+    kind = "log-odds"
+    votes_only = True
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        accuracy = np.minimum(skill.accuracy(task.prior), 1)
+        return log_ratio(accuracy, 1 - accuracy) * opinion.vote
+
+
+class CostWeighted(Rule):
+    """Weighs each vote by Marshall eq. A.8, which minimises a bound on the loss, not the loss."""
+
+    kind = "cost-weighted"
+    votes_only = True
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        right = task.regret(skill.sensitivity, skill.specificity)
+        wrong = task.regret(1 - skill.sensitivity, 1 - skill.specificity)
+        return log_ratio(right, wrong) / 2 * opinion.vote
+
+
+class Linear(Rule):
+    """Weighs each vote by a - ½, one of the simpler weights of Marshall §3."""
+
+    kind = "linear"
+    votes_only = True
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        return (skill.accuracy(task.prior) - 0.5) * opinion.vote
+
+
+class Quorum(Rule):
+    """Yes if at least `votes` members say so (Marshall, Kurvers, Krause & Wolf 2019)."""
+
+    kind = "quorum"
+    votes_only = True
+    uses_skill = False
+
+    votes: int | None = Field(
+        default=None,
+        ge=0,
+        description="The yes votes needed. Left out: the count that loses least.",
+    )
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        return opinion.vote > 0
+
+    def cutoff(self, task: Task) -> float:
+        if self.votes is None:
+            raise ValueError("a quorum has no threshold until it is prepared for a group")
+        return self.votes - 0.5
+
+    def check(self, members: int) -> None:
+        if self.votes is not None and self.votes > members:
+            raise BadKey("votes", f"is {self.votes}, but the group has only {members} members")
+
+    def prepare(self, group: Group) -> Self:
+        if self.votes is not None:
+            return self
+        return self.model_copy(update={"votes": group.best_quorum()})
+
+
+class Bayes(Rule):
+    """Adds the evidence in each vote to the prior and costs (Ben-Yashar & Nitzan 1997).
+
+    No rule on votes alone does better, if members are independent.
+    """
+
+    kind = "bayes"
+    votes_only = True
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        return skill.llr(opinion.vote)
+
+    def cutoff(self, task: Task) -> float:
+        return -task.bias
+
+
+class Confidence(Rule):
+    """Adds each member's confidence in this decision to the prior and costs (Marshall §4)."""
+
+    kind = "confidence"
+    sums_llr = True
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        return opinion.llr
+
+    def cutoff(self, task: Task) -> float:
+        return -task.bias
+
+
+class Evidence(Rule):
+    """Yes if the pooled Bayes factor reaches a threshold (Jenkins eq. 1, 2)."""
+
+    kind = "evidence"
+    sums_llr = True
+
+    threshold: float = Field(default=1.0, gt=0, description="The Bayes factor needed for a yes.")
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        return opinion.llr
+
+    def pool(self, size: int, members: int, task: Task) -> Pool:
+        return Sum(size, members, float(np.log(self.threshold)), tie=1.0)
+
+
+class MostConfident(Rule):
+    """Follows the member who is surest of its bet (Koriat 2012)."""
+
+    kind = "most-confident"
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        return task.leaning(opinion.llr)
+
+    def pool(self, size: int, members: int, task: Task) -> Pool:
+        return Strongest(size, members)
+
+
+class BestMember(Rule):
+    """Follows the member whose own votes lose least (Marshall eq. 5)."""
+
+    kind = "best-member"
+    votes_only = True
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+        regret = task.regret(1 - skill.sensitivity, 1 - skill.specificity)
+        return (1 + log_ratio(sum(task.stakes), regret)) * opinion.vote
+
+    def pool(self, size: int, members: int, task: Task) -> Pool:
+        return Strongest(size, members)
+
+
+STANDARD_RULES = (
+    Majority,
+    LogOdds,
+    CostWeighted,
+    Linear,
+    Quorum,
+    Bayes,
+    Confidence,
+    Evidence,
+    MostConfident,
+    BestMember,
+)
+
+
+def ballots_for_votes(rule: Rule, skill: Skill, task: Task, members: int) -> np.ndarray:
+    """What each member casts for a bare yes and a bare no, as (2, members)."""
+    votes = (BareVote(np.full(members, vote, np.int8), skill) for vote in (1, -1))
+    return np.array([checked_ballot(rule, vote, skill, task) for vote in votes], dtype=float)
+
+
+def checked_ballot(rule: Rule, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    """The rule's ballot, refusing a NaN, which the pool would quietly take for a tie."""
+    ballot = rule.ballot(opinion, skill, task)
+    if np.shape(ballot) != opinion.vote.shape or np.isnan(ballot.min()):
+        raise InputError(
+            f"rule '{rule.label}': a ballot is NaN, or there is not one for each vote; "
+            "check the rule's `ballot` and the sensor's `llr` and `skill`"
+        )
+    return ballot

@@ -1,0 +1,8 @@
+"""Ways for a member to sense the world. Importing a sensor makes it known to scenarios."""
+
+from abm.sensors.accuracy import Accuracy
+from abm.sensors.base import Sensor
+from abm.sensors.diffusion import Diffusion
+from abm.sensors.gaussian import Gaussian
+
+__all__ = ["Accuracy", "Diffusion", "Gaussian", "Sensor"]

@@ -1,0 +1,67 @@
+"""A member who is simply right with some probability (Marshall eq. 2)."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from abm.errors import BadKey
+from abm.opinion import BareVote, Opinion, Skill, sign
+from abm.sensors.base import Sensor
+from abm.task import Task, Values
+from abm.traits import Probability
+from abm.world import World
+
+
+class Accuracy(Sensor):
+    """Votes rightly with probability a_P in a positive world and a_N in a negative one."""
+
+    kind = "accuracy"
+    graded = False
+    shares_noise = True
+    cost = 1
+
+    accuracy: Probability = Field(
+        default=None, description="The chance of a right vote in either state."
+    )
+    sensitivity: Probability = Field(
+        default=None, description="The chance of yes in a positive world."
+    )
+    specificity: Probability = Field(
+        default=None, description="The chance of no in a negative world."
+    )
+
+    @model_validator(mode="after")
+    def _one_description(self) -> Self:
+        cure = "give either accuracy, or both sensitivity and specificity"
+        for key in ("sensitivity", "specificity"):
+            if self.accuracy is not None and getattr(self, key) is not None:
+                raise BadKey(key, f"clashes with accuracy; {cure}")
+            if self.accuracy is None and getattr(self, key) is None:
+                neither = self.sensitivity is None and self.specificity is None
+                raise BadKey("accuracy" if neither else key, f"is missing; {cure}")
+        return self
+
+    def skill(self, task: Task) -> Skill:
+        if self.accuracy is not None:
+            return Skill(self.accuracy, self.accuracy)
+        return Skill(self.sensitivity, self.specificity)
+
+    def sense(self, world: World, rng: np.random.Generator) -> Opinion:
+        skill = self.skill(world.task)
+        if world.shared_noise is None:
+            return BareVote(world.flip(rng, skill.sensitivity, 1 - skill.specificity), skill)
+
+        from scipy.special import ndtri
+
+        signal = np.where(world.state > 0, ndtri(skill.sensitivity), -ndtri(skill.specificity))
+        return BareVote(sign(signal + world.noise(rng) > 0), skill)
+
+    def drifted(self, change: Values) -> Self:
+        factor = np.exp(change)
+        moved = {
+            key: chance * factor / (1 - chance + chance * factor)
+            for key, chance in self.traits().items()
+            if chance is not None
+        }
+        return self.model_copy(update=moved)

@@ -1,0 +1,145 @@
+"""A member who gathers noisy evidence over time (Marshall §4)."""
+
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from abm.errors import BadKey
+from abm.opinion import Opinion, Skill
+from abm.sensors.base import Sensor
+from abm.task import Task, Values
+from abm.traits import LARGEST, NonNegative, Positive
+from abm.world import World
+
+Sizes = Annotated[
+    tuple[Annotated[float, Field(ge=0, le=LARGEST)], ...], Field(min_length=1, max_length=100)
+]
+
+
+@dataclass
+class Passage(Opinion):
+    """An opinion that also says where the evidence ended."""
+
+    position: Values = None
+
+
+class Diffusion(Sensor):
+    """dx = ±μ dt + σ dW from 0 until ±bound or the deadline; votes the sign of x.
+
+    μ is drift × quality. The quality changes from one decision to the next and the member cannot
+    see it, so a quick decision is rightly a confident one (Marshall eq. 9).
+    """
+
+    kind = "diffusion"
+    cost = 100
+
+    drift: NonNegative = Field(description="Evidence gained per unit time at quality 1.")
+    noise: Positive = Field(
+        default=1.0, description="σ: the standard deviation of evidence at time 1."
+    )
+    bound: Positive = Field(default=None, description="Stops when the evidence reaches ± this.")
+    deadline: Positive = Field(default=None, description="Stops at this time.")
+    qualities: Sizes = Field(
+        default=(1.0,), description="The multiples of drift that a decision may have."
+    )
+    quality_weights: Sizes | None = Field(
+        default=None, description="How often each quality comes, in proportion. Left out: equally."
+    )
+
+    @model_validator(mode="after")
+    def _can_stop(self) -> Self:
+        if self.bound is None and self.deadline is None:
+            raise BadKey("bound", "is missing, so it can never stop; give a bound or a deadline")
+        weights = self.quality_weights
+        if weights is not None and (len(weights) != len(self.qualities) or not sum(weights)):
+            raise BadKey(
+                "quality_weights",
+                f"needs {len(self.qualities)} values, one for each quality, and not all zero",
+            )
+        return self
+
+    def mixture(self) -> tuple[np.ndarray, np.ndarray]:
+        """The qualities that can occur, and their probabilities q_i."""
+        weights = np.array(self.quality_weights or [1.0] * len(self.qualities))
+        return np.array(self.qualities)[weights > 0], weights[weights > 0] / weights.sum()
+
+    def quality_steps(self) -> Values:
+        return np.cumsum(self.mixture()[1])[:-1]
+
+    def at_quality(self, quantile: float) -> Self:
+        quality = self._quality_at(np.array([quantile]))[0]
+        return self.model_copy(update={"qualities": (quality,), "quality_weights": None})
+
+    def _quality_at(self, quantile: Values) -> Values:
+        index = np.zeros(quantile.size, np.uint8)
+        for step in self.quality_steps():
+            index += quantile >= step
+        return self.mixture()[0].take(index)
+
+    def signed_drift(self, world: World, rng: np.random.Generator) -> Values:
+        """±μ for each replicate group."""
+        if len(self.qualities) == 1:
+            return world.state * (self.drift * self.qualities[0])
+        quantile = rng.random(world.size) if world.shared_quality is None else world.shared_quality
+        return self._quality_at(quantile) * self.drift * world.state
+
+    def sense(self, world: World, rng: np.random.Generator) -> Opinion:
+        from abm.sensors import wiener
+
+        drift = self.signed_drift(world, rng)
+        if self.bound is None:
+            time = self.deadline + np.zeros(world.size)
+            position = drift * time + self.noise * np.sqrt(time) * rng.standard_normal(world.size)
+        else:
+            unit = (self.bound / self.noise) ** 2
+            deadline = np.inf if self.deadline is None else self.deadline / unit
+            position, time = wiener.stop(rng, drift * (unit / self.bound), deadline)
+            position *= self.bound
+            time *= unit
+        return Passage(position > 0, self.llr(position, time), time, position)
+
+    def llr(self, position: Values, time: Values) -> Values:
+        """Marshall eq. 9 without the prior, for evidence x at time t:
+
+        ln Σ q_i exp(+μ_i x/σ² - μ_i² t/2σ²) - ln Σ q_i exp(-μ_i x/σ² - μ_i² t/2σ²)
+        """
+        from abm.sensors import wiener
+
+        gain = self.drift / self.noise**2
+        return wiener.llr(gain * position, gain * self.drift * time, *self.mixture())
+
+    def skill(self, task: Task) -> Skill:
+        accuracy = sum(
+            chance * self._accuracy(self.drift * quality)
+            for quality, chance in zip(*self.mixture(), strict=True)
+        )
+        accuracy = np.clip(accuracy, 0.5, 1)
+        return Skill(accuracy, accuracy)
+
+    def _accuracy(self, drift: Values) -> Values:
+        from scipy.special import expit, ndtr
+
+        if self.bound is not None:
+            pull = drift * self.bound / self.noise**2
+            at_bound = expit(2 * pull)
+            if self.deadline is None:
+                return at_bound
+        at_deadline = ndtr(drift * np.sqrt(self.deadline) / self.noise)
+        if self.bound is None:
+            return at_deadline
+        # Correct the accuracy at the bound for the paths that are still between the bounds, by
+        # their Fourier series. Before time 0.08, under 1e-12 of paths touch a bound and then
+        # change sides, and the series would need more terms.
+        time = self.deadline * (self.noise / self.bound) ** 2
+        correction = 0.0
+        for term in range(10):
+            wave = (term + 0.5) * np.pi
+            rate = pull**2 + wave**2
+            decay = np.exp(-rate * np.maximum(time, 0.08) / 2)
+            correction = correction + pull * decay / rate
+        return np.where(time < 0.08, at_deadline, at_bound - correction)[()]
+
+    def drifted(self, change: Values) -> Self:
+        return self.model_copy(update={"drift": np.minimum(self.drift * np.exp(change), LARGEST)})

@@ -1,0 +1,45 @@
+"""Signal detection theory's observer, which is also Turing's model of evidence."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from abm.opinion import Opinion, Skill
+from abm.sensors.base import Sensor
+from abm.task import Task, Values
+from abm.traits import LARGEST, NonNegative, Real
+from abm.world import World
+
+
+class Gaussian(Sensor):
+    """Sees a cue x ~ N(±d'/2, 1), whose llr is d'x, and votes yes above a criterion."""
+
+    kind = "gaussian"
+    shares_noise = True
+
+    d_prime: NonNegative = Field(description="The distance between the cue's two means.")
+    criterion: Real = Field(
+        default=None,
+        description="Votes yes above this cue. Left out: where yes becomes the better bet.",
+    )
+
+    def _criterion(self, task: Task) -> Values:
+        if self.criterion is not None:
+            return self.criterion
+        return -task.bias / np.maximum(self.d_prime, 1e-300)
+
+    def skill(self, task: Task) -> Skill:
+        from scipy.special import ndtr
+
+        criterion, mean = self._criterion(task), self.d_prime / 2
+        return Skill(ndtr(mean - criterion), ndtr(mean + criterion), self.d_prime)
+
+    def sense(self, world: World, rng: np.random.Generator) -> Opinion:
+        cue = world.noise(rng)
+        cue += world.state * (self.d_prime / 2)
+        return Opinion(vote=cue > self._criterion(world.task), llr=self.d_prime * cue)
+
+    def drifted(self, change: Values) -> Self:
+        d_prime = np.minimum(self.d_prime * np.exp(change), LARGEST)
+        return self.model_copy(update={"d_prime": d_prime})

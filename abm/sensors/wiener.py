@@ -1,0 +1,146 @@
+"""Exact draws of where and when a diffusion stops, with no time steps and so no step bias.
+
+Units are such that the bounds are ±1 and the noise is 1.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from abm.kernels import at, compiled, fresh_key, uniform
+from abm.task import Values
+
+_BINS = 1024
+
+
+def stop(rng: np.random.Generator, drift: np.ndarray, deadline: Values) -> tuple[Values, Values]:
+    """The position and time at which each path reaches a bound, or else its deadline."""
+    # Rejection uses a varying number of draws; its own generator keeps later members' in step.
+    own = np.random.Generator(np.random.SFC64(fresh_key(rng)))
+    time = _passage_times(own, fresh_key(rng), np.abs(drift), _squeeze())
+    # With symmetric bounds, which one is hit does not depend on when.
+    position = _pick_bound(fresh_key(rng), np.exp(-2 * np.clip(drift, -300, 300)))
+    if np.any(time > deadline):
+        _stop_at_deadline(own, drift, deadline, position, time)
+    return position, time
+
+
+@compiled
+def inverse_gaussian(normal: float, share: float, speed: float) -> float:
+    """The time to travel distance 1 (Michael, Schucany & Haas 1976), stable at zero speed."""
+    half = normal * normal / 2
+    early = 1 / (speed + half + np.sqrt(half * (half + 2 * speed)) + 1e-100)
+    late = 1 / (speed * speed * early)
+    return early if share * (1 + speed * early) <= 1 else late
+
+
+@compiled
+def _untouched(time: float) -> float:
+    """The chance that a path which first reaches +1 at `time` has not touched -1."""
+    if time > 30:
+        return 0.0
+    chance = 1.0
+    for n in range(1, 30):
+        chance += (-1.0) ** n * (2 * n + 1) * np.exp(-2 * n * (n + 1) / time)
+    return chance
+
+
+@cache
+def _squeeze() -> np.ndarray:
+    """`_untouched` at even steps of t/(1+t). It only falls, so neighbours bracket it."""
+    return np.array([1.0, *(_untouched(k / (_BINS - k)) for k in range(1, _BINS)), 0.0, 0.0])
+
+
+@compiled
+def _passage_times(rng: Any, key: Any, speed: np.ndarray, squeeze: np.ndarray) -> np.ndarray:
+    """Draw the time to the bound ahead as if it were alone, until the other was not hit first."""
+    time, waiting = np.empty(speed.size), np.arange(speed.size)
+    left, drawn = speed.size, 0
+    while left:
+        proposed, share = rng.standard_normal(left), np.empty(left)
+        bins = np.empty(left, np.int32)
+        for i in range(left):
+            proposed[i] = inverse_gaussian(proposed[i], uniform(key, drawn + i), speed[i])
+            share[i] = uniform(key, drawn + left + i)
+            bins[i] = _BINS - _BINS / (1 + proposed[i])
+        drawn, left = drawn + 2 * left, 0
+        for i in range(proposed.size):
+            again = share[i] >= squeeze[bins[i] + 1]
+            if again & (share[i] < squeeze[bins[i]]):
+                again = share[i] >= _untouched(proposed[i])
+            time[waiting[i]] = proposed[i]
+            waiting[left], speed[left] = waiting[i], speed[i]
+            left += again
+    return time
+
+
+@compiled
+def _pick_bound(key: Any, odds_against: np.ndarray) -> np.ndarray:
+    position = np.empty(odds_against.size)
+    for i in range(position.size):
+        position[i] = 1.0 if uniform(key, i) * (1 + odds_against[i]) < 1 else -1.0
+    return position
+
+
+@compiled
+def _stayed_inside(end: float, time: float) -> float:
+    """The chance that a path from 0 to `end` touched neither bound, by the method of images."""
+    if abs(end) >= 1:
+        return 0.0
+    chance = 1.0
+    for k in range(1, 2 + int(np.sqrt(20 * time))):
+        images = np.exp(-2 * k * (k - end) / time) + np.exp(-2 * k * (k + end) / time)
+        chance += -images if k % 2 else images
+    return chance
+
+
+@compiled
+def _stop_at_deadline(
+    rng: Any, drift: np.ndarray, deadline: Any, position: np.ndarray, time: np.ndarray
+) -> None:
+    """Put each late path where a free one would be, given that it touched no bound."""
+    for i in range(time.size):
+        limit = at(deadline, i)
+        while time[i] > limit:
+            position[i] = drift[i] * limit + np.sqrt(limit) * rng.standard_normal()
+            if rng.random() < _stayed_inside(position[i], limit):
+                time[i] = limit
+
+
+@compiled
+def log_likelihood(quality: float, evidence: float, effort: float) -> float:
+    """One exponent of Marshall eq. 9, with evidence = x drift/σ² and effort = t drift²/σ²."""
+    return quality * evidence - quality * quality * effort / 2
+
+
+def llr(evidence: Values, effort: Values, qualities: np.ndarray, chances: np.ndarray) -> Values:
+    """Marshall eq. 9 for arrays of evidence and effort."""
+    if qualities.size == 1:
+        return 2 * qualities[0] * evidence
+    result = np.empty(evidence.size)
+    # NumPy's exp and log are several times faster than Numba's; pieces keep the terms in cache.
+    for start in range(0, evidence.size, 4096):
+        piece = slice(start, start + 4096)
+        terms, lead = _exponents(evidence[piece], effort[piece], qualities)
+        for_yes, for_no = np.einsum("q,sqr->sr", chances, np.exp(terms, out=terms))
+        result[piece] = lead + np.log(for_yes / for_no)
+    return result
+
+
+@compiled
+def _exponents(evidence: np.ndarray, effort: np.ndarray, qualities: np.ndarray) -> Any:
+    """Both sums' exponents less the largest of each, and the gap between those two."""
+    terms = np.empty((2, qualities.size, evidence.size))
+    largest = np.full((2, evidence.size), -np.inf)
+    for side in range(2):
+        top, towards = largest[side], 1.0 - 2 * side
+        for quality in qualities:
+            for i in range(evidence.size):
+                top[i] = max(top[i], log_likelihood(quality, towards * evidence[i], effort[i]))
+        for k, quality in enumerate(qualities):
+            row = terms[side, k]
+            for i in range(evidence.size):
+                term = log_likelihood(quality, towards * evidence[i], effort[i])
+                row[i] = max(term - top[i], -600.0)
+    return terms, largest[0] - largest[1]

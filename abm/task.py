@@ -1,0 +1,97 @@
+"""What the group is asked to do: the prior and the losses (Marshall eq. 1, 3 and 5)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from abm.errors import BadKey
+from abm.settings import Settings
+
+Values: TypeAlias = Any
+"""A number, or a NumPy array with one for each replicate group. Formulas take either."""
+
+LARGEST_LOSS = 1e15
+
+
+def log_ratio(above: Values, below: Values) -> Values:
+    """ln(above / below), infinite for a certainty, and 0 for the 0/0 of what never happens."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = np.log(above) - np.log(below)
+    never = ratio != ratio
+    return np.where(never, 0.0, ratio)[()] if never.any() else ratio
+
+
+def _loss(default: float, description: str) -> Any:
+    return Field(default=default, ge=-LARGEST_LOSS, le=LARGEST_LOSS, description=description)
+
+
+class Loss(Settings):
+    """The loss matrix W (Marshall eq. 3). Negative values are gains."""
+
+    false_positive: float = _loss(1.0, "Loss from deciding yes when the world is negative.")
+    false_negative: float = _loss(1.0, "Loss from deciding no when the world is positive.")
+    true_positive: float = _loss(0.0, "Loss from deciding yes when the world is positive.")
+    true_negative: float = _loss(0.0, "Loss from deciding no when the world is negative.")
+
+    @model_validator(mode="after")
+    def _mistakes_cost_more(self) -> Self:
+        pairs = {"false_negative": "true_positive", "false_positive": "true_negative"}
+        for wrong, right in pairs.items():
+            if getattr(self, wrong) < getattr(self, right):
+                raise BadKey(
+                    wrong,
+                    f"is {getattr(self, wrong):g}, so this mistake costs less than being right "
+                    f"({right} = {getattr(self, right):g}); costs are positive and gains negative",
+                )
+        return self
+
+    @property
+    def miss(self) -> float:
+        """W_FN - W_TP: what a mistake adds when the world is positive."""
+        return self.false_negative - self.true_positive
+
+    @property
+    def false_alarm(self) -> float:
+        """W_FP - W_TN: what a mistake adds when the world is negative."""
+        return self.false_positive - self.true_negative
+
+
+@dataclass(frozen=True)
+class Task:
+    """The chance `prior` that the world is positive, and the price of each outcome."""
+
+    prior: float
+    loss: Loss
+
+    @cached_property
+    def stakes(self) -> tuple[float, float]:
+        """What always erring would add to the expected loss, in a positive and a negative world."""
+        return self.prior * self.loss.miss, (1 - self.prior) * self.loss.false_alarm
+
+    @cached_property
+    def bias(self) -> float:
+        """Where prior and costs enter, once: yes is the better bet when llr + bias > 0."""
+        return float(log_ratio(*self.stakes))
+
+    @cached_property
+    def loss_range(self) -> tuple[float, float]:
+        """The least and the most that one decision can lose."""
+        possible = [self.loss.true_positive, self.loss.false_negative] if self.prior > 0 else []
+        possible += [self.loss.true_negative, self.loss.false_positive] if self.prior < 1 else []
+        return min(possible), max(possible)
+
+    def leaning(self, llr: Values) -> Values:
+        """llr + bias. Where only one mistake can cost anything, no evidence changes the bet."""
+        return llr + self.bias if np.isfinite(self.bias) else np.full_like(llr, self.bias)[()]
+
+    def regret(self, miss_rate: Values, false_alarm_rate: Values) -> Values:
+        """The expected loss above that of a decider who is never wrong."""
+        return self.stakes[0] * miss_rate + self.stakes[1] * false_alarm_rate
+
+    def expected_loss(self, miss_rate: Values, false_alarm_rate: Values) -> Values:
+        """Marshall eq. 5, from error rates so that a loss of 1e-14 keeps its digits."""
+        floor = self.prior * self.loss.true_positive + (1 - self.prior) * self.loss.true_negative
+        return floor + self.regret(miss_rate, false_alarm_rate)

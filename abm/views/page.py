@@ -1,0 +1,72 @@
+"""A result as words and tables, written once for both the terminal and the HTML report."""
+
+from dataclasses import dataclass, field
+from io import StringIO
+from typing import IO
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """A figure to so many significant digits, or a dash for one that does not exist."""
+    return "–" if value is None else f"{value + 0:.{digits}g}"
+
+
+def share(value: float | None) -> str:
+    """A probability, never rounded to a 0 or a 1 that it is not."""
+    if value is None:
+        return "–"
+    if 0 < value < 0.001:
+        return f"{value:.1e}"
+    return ">0.9999" if 0.99995 <= value < 1 else f"{value:.4f}"
+
+
+def interval(ends: list[float] | None, digits: int = 4) -> str:
+    """Two ends."""
+    return "–" if ends is None else f"{number(ends[0], digits)} to {number(ends[1], digits)}"
+
+
+def _printable(text: str) -> str:
+    """Users' text must not carry control codes to a terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+@dataclass
+class Table:
+    """Cells as text. The first column names each row."""
+
+    columns: list[str]
+    rows: list[list[str]]
+
+
+@dataclass
+class Page:
+    """A title, then paragraphs and tables, then the one thing to take away."""
+
+    title: str
+    parts: list[str | Table] = field(default_factory=list)
+    conclusion: str = ""
+
+    def print(self, file: IO[str] | None = None) -> None:
+        """Write to standard output. No digit is cut to fit a narrow terminal."""
+        from rich import box, table
+        from rich.console import Console
+        from rich.text import Text
+
+        console = Console(file=file, width=10_000, highlight=False)
+        console.print(Text(_printable(self.title), "bold"))
+        for part in self.parts:
+            if isinstance(part, str):
+                console.print(Text(_printable(part)))
+                continue
+            grid = table.Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+            for place, column in enumerate(part.columns):
+                grid.add_column(Text(_printable(column)), justify="right" if place else "left")
+            for row in part.rows:
+                grid.add_row(*(Text(_printable(cell)) for cell in row))
+            console.print(grid)
+        if self.conclusion:
+            console.print(Text(_printable(self.conclusion), "bold"))
+
+    def to_text(self) -> str:
+        """What `print` writes, without styles."""
+        self.print(text := StringIO())
+        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

@@ -1,0 +1,1 @@
+"""Our speed against rivals, measured side by side. Each suite has `measure(options)`."""

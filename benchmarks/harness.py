@@ -1,0 +1,44 @@
+"""Timing two things side by side."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass
+class Row:
+    """One comparison. `ratio` is how many times better we are than the rival."""
+
+    work: str
+    rival: str
+    ours: str
+    theirs: str
+    ratio: float | None
+    target: str
+
+    def __str__(self) -> str:
+        ratio = "–" if self.ratio is None else f"{self.ratio:,.{2 if self.ratio < 10 else 0}f}×"
+        cells = (self.work, self.rival, self.ours, self.theirs, ratio, self.target)
+        return f"| {' | '.join(cells)} |"
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least wall time of several calls. The first pays for compiling, so it seldom counts."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def duration(time: float) -> str:
+    """Seconds in a readable unit."""
+    units = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+    size, unit = next((each for each in units if time >= each[0]), units[-1])
+    return f"{time / size:.3g} {unit}"
+
+
+def race(work: str, rival: str, ours: float, theirs: float, target: str) -> Row:
+    """A row from two times for the same amount of work."""
+    return Row(work, rival, duration(ours), duration(theirs), theirs / ours, target)
