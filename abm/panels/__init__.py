@@ -1,0 +1,1 @@
+"""Real panels: learn from a table of votes, then decide new cases."""
