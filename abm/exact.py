@@ -32,6 +32,9 @@ def obstacle(scenario: Scenario, rule: Rule) -> str | None:
     graded = any(cohort.sensor.graded for cohort in cohorts)
     if rule.spoken:
         return "it depends on the course of the deliberation"
+    own_pool = type(rule).pool is not Rule.pool
+    if own_pool and type(rule.pool(0, 1, scenario.task)).sides is Pool.sides:
+        return "its pool has no exact form"
     if learning and (learning.drift or (rule.uses_skill and not rule.known)):
         return "weights are learned or accuracies drift"
     if any(cohort.has(Distribution) for cohort in cohorts):
@@ -48,8 +51,6 @@ def obstacle(scenario: Scenario, rule: Rule) -> str | None:
         normal = rule.sums_llr and not np.isnan(np.sum(scenario.group.skill.d_prime))
         if not normal:
             return "it depends on each member's confidence, not only on the votes"
-    if type(rule.pool(0, 1, scenario.task)).sides is Pool.sides:
-        return "its pool has no exact form"
     return None
 
 

@@ -36,7 +36,7 @@ class Skill:
             return vote * log_ratio(self.sensitivity, 1 - self.sensitivity)
         if_yes = log_ratio(self.sensitivity, 1 - self.specificity)
         if_no = log_ratio(1 - self.sensitivity, self.specificity)
-        return np.where(vote > 0, if_yes, if_no)[()]
+        return np.where(vote > 0, if_yes, if_no)
 
 
 @dataclass

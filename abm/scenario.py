@@ -16,7 +16,7 @@ from abm.interaction.deliberation import Consensus, Deliberation
 from abm.interaction.learning import Learning
 from abm.rules import STANDARD_RULES, LogOdds, Majority, Rule
 from abm.sensors import Diffusion, Sensor
-from abm.settings import Settings, as_key, explain
+from abm.settings import MOVE_UP, TOP_LEVEL_KEYS, Settings, as_key, explain
 from abm.task import Loss, Task
 from abm.world import Environment
 
@@ -152,6 +152,16 @@ class Scenario(Settings):
             if not isinstance(table, Mapping | Cohort):
                 raise BadKey(name, "must sit in a named cohort, such as [members.voters]")
         return members
+
+    @field_validator("sweep")
+    @classmethod
+    def _holds_no_stray_keys(cls, axes: dict[str, Any] | None) -> dict[str, Any] | None:
+        for key, values in (axes or {}).items():
+            axis = values[0] if key == "rules" and isinstance(values, list) and values else values
+            stray = not isinstance(axis, list if key == "rules" else (list, dict))
+            if key in TOP_LEVEL_KEYS and stray:
+                raise BadKey(key, MOVE_UP)
+        return axes
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -26,6 +26,7 @@ class Scorecard:
         self.tally = Tally()
         self.steps = 0
         self._lives = Tally()  # sums over steps, one for each replicate group
+        self._measured = Tally()  # in how many steps each figure of deliberation had a value
         self._reuse = reuse
         self._clusters = {rule.label: reuse if rule.spoken else 1 for rule in scenario.all_rules}
         loss, least = task.loss, task.loss_range[0]
@@ -52,7 +53,9 @@ class Scorecard:
             if isinstance(pool, Forum):
                 self.tally.add(("cascades",), pool.cascades)
                 for figure, values in pool.outcomes(state).items():
-                    self._lives.add(("deliberation", figure), values.astype(float))
+                    measured = ~np.isnan(values)
+                    self._lives.add(("deliberation", figure), np.where(measured, values, 0.0))
+                    self._measured.add((figure,), measured.astype(int))
         least = self.task.loss_range[0]
         return {rule: least + moments.mean for rule, moments in step.under("loss").items()}
 
@@ -96,10 +99,12 @@ class Scorecard:
         """The tally of the block."""
         sums, baseline = self.tally.sums, next(iter(self._clusters))
         for (heading, name), total in self._lives.sums.items():
-            cluster = self._reuse if heading == "deliberation" else 1
+            if heading == "deliberation":
+                sums[heading, name] = Moments.of(total, self._reuse, self._measured[name])
+                continue
+            cluster = self._clusters[name] if heading == "loss" else 1
+            sums[heading, name] = Moments.of(total / self.steps, cluster)
             if heading == "loss":
-                cluster = self._clusters[name]
                 gap = (total - self._lives["loss", baseline]) / self.steps
                 sums["difference", name] = Moments.of(gap, max(cluster, self._clusters[baseline]))
-            sums[heading, name] = Moments.of(total / self.steps, cluster)
         return self.tally

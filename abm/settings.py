@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from abm.errors import BadKey, suggest
 
 TOP_LEVEL_KEYS = ("format", "title", "seed", "trials", "rules")
+MOVE_UP = "is a top-level key; move it above the first [table] line"
 
 
 def as_key(word: object) -> str:
@@ -29,11 +30,17 @@ def known_keys(table: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, A
         if key in tidy:
             raise BadKey(typed, "is given twice; remove one")
         if key in TOP_LEVEL_KEYS and key not in keys:
-            raise BadKey(typed, "is a top-level key; move it above the first [table] line")
+            raise BadKey(typed, MOVE_UP)
         if key not in keys:
-            raise BadKey(typed, f"is not a known key; {suggest(key, keys)}")
+            raise BadKey(typed, f"is not a key here; {_home_of(key) or suggest(key, keys)}")
         tidy[key] = value
     return tidy
+
+
+def _home_of(key: str) -> str | None:
+    """The cure for a key that belongs to one other table."""
+    homes = [each.heading for each in Settings.__subclasses__() if key in fields_of(each)]
+    return f"move it under {homes[0]}" if len(homes) == 1 and homes[0] else None
 
 
 @cache
@@ -50,8 +57,9 @@ class Settings(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         defer_build=True,
-        use_attribute_docstrings=False,
     )
+    heading: ClassVar[str | None] = None
+    """The line that opens this table in a file."""
 
     @model_validator(mode="before")
     @classmethod

@@ -19,14 +19,18 @@ class Moments:
     """Σ (a cluster's total)² / its size, which is Σ value² when each value stands alone."""
 
     @classmethod
-    def of(cls, values: np.ndarray, cluster: int = 1) -> Self:
-        """From values of which each `cluster` in a row may depend on each other."""
+    def of(cls, values: np.ndarray, cluster: int = 1, counts: np.ndarray | None = None) -> Self:
+        """From values of which each `cluster` in a row may depend on each other.
+
+        With `counts`, each entry of `values` is already the sum of that many.
+        """
         values = np.asarray(values, dtype=float)
-        if cluster == 1:
+        if cluster == 1 and counts is None:
             return cls(values.size, values.size, values.sum(), np.einsum("i,i", values, values))
         starts = np.arange(0, values.size, cluster)
-        totals, sizes = np.add.reduceat(values, starts), np.diff(starts, append=values.size)
-        return cls(values.size, starts.size, totals.sum(), (totals**2 / sizes).sum())
+        sizes = np.add.reduceat(np.ones(values.size, int) if counts is None else counts, starts)
+        totals, sizes = np.add.reduceat(values, starts)[sizes > 0], sizes[sizes > 0]
+        return cls(sizes.sum().item(), sizes.size, totals.sum(), (totals**2 / sizes).sum())
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(

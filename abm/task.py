@@ -31,6 +31,8 @@ def _loss(default: float, description: str) -> Any:
 class Loss(Settings):
     """The loss matrix W (Marshall eq. 3). Negative values are gains."""
 
+    heading = "[loss]"
+
     false_positive: float = _loss(1.0, "Loss from deciding yes when the world is negative.")
     false_negative: float = _loss(1.0, "Loss from deciding no when the world is positive.")
     true_positive: float = _loss(0.0, "Loss from deciding yes when the world is positive.")

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from numbers import Real as Number
 from statistics import NormalDist
 from typing import Annotated, Any, ClassVar, Self
 
@@ -154,7 +153,7 @@ class Range:
         return self._number(given)
 
     def _number(self, value: Any) -> float:
-        if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Number)):
+        if isinstance(value, bool) or not isinstance(value, (float, int, np.floating, np.integer)):
             raise ValueError(
                 f"must be a number without quotes, a list or a distribution, not {value!r:.60}"
             )

@@ -25,6 +25,8 @@ Share = Annotated[
 class Environment(Settings):
     """How the world is drawn, and which errors the members share."""
 
+    heading = "[world]"
+
     prior: Share = Field(default=0.5, description="The chance that the world is positive.")
     correlation: Share = Field(
         default=0.0,

@@ -1,5 +1,10 @@
 """`abm run` and `abm scenarios`."""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 import abm
 from abm.cli import options as o
 
@@ -15,12 +20,18 @@ def run(
     as_json: o.Json = False,
     out: o.Out = None,
     overwrite: o.Overwrite = False,
+    votes: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Also save a table of simulated votes.")
+    ] = None,
+    cases: Annotated[int, Option(min=1, help="How many cases that table holds.")] = 1000,
 ) -> None:
     """Compare a scenario's rules by realised loss."""
-    from abm.files import claim_folder
+    from abm.files import claim_folder, to_csv, write_text
     from abm.views.run import page
 
-    setup = o.read_scenario(scenario, changes, plugins, trials, seed)
+    setup = o.read_scenario(scenario, changes, plugins, trials, seed).seeded()
+    if votes and votes.exists() and not overwrite:
+        raise abm.InputError(f"{votes}: already exists; choose another name, or pass --overwrite")
     if out:
         claim_folder(out, overwrite)
     with o.progress_bar("Sampling") as progress:
@@ -28,6 +39,11 @@ def run(
     o.show(result.to_dict(), page, as_json)
     if out:
         o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")
+    if votes:
+        from abm.panels.simulate import simulate_votes
+
+        write_text(votes, to_csv(simulate_votes(setup, cases)))
+        o.tell(f"Saved {votes}")
 
 
 def scenarios(as_json: o.Json = False) -> None:

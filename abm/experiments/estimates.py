@@ -109,7 +109,8 @@ def extras(scenario: Scenario, tally: Tally) -> Figures:
 def _deliberation(tally: Tally) -> Figures:
     figures: Figures = {"mean_rounds": None}
     for name, moments in tally.under("deliberation").items():
-        figures |= {name: moments.mean, f"{name}_se": moments.standard_error}
+        mean = moments.mean if moments.count else None
+        figures |= {name: mean, f"{name}_se": moments.standard_error}
     if total := np.sum(counts := tally["cascades"]):
         sizes = np.flatnonzero(counts)
         figures["mean_cascade_size"] = float(np.sum(sizes * counts[sizes]) / total)

@@ -60,7 +60,10 @@ class Sampler:
                     model.step()
                     if self.watch:
                         self.watch(model)
-            return model.tally
+        tally = model.tally
+        # Agents and model refer to each other, which would keep their arrays until a collection.
+        model.__dict__.clear()
+        return tally
 
     def jobs(self) -> tuple[Iterator[range], int]:
         """Runs of blocks that each take about a tenth of a second, and how many there are."""

@@ -14,6 +14,8 @@ Update = Literal["weighted-bayes", "belief", "majority", "cascade"]
 class Deliberation(Settings):
     """How opinions spread, and along which links."""
 
+    heading = "[deliberation]"
+
     update: Annotated[Update, BeforeValidator(as_kind)] = Field(
         default="belief", description="How a member takes in what its neighbours think."
     )

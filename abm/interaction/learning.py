@@ -15,6 +15,8 @@ from abm.world import Share
 class Learning(Settings):
     """Each replicate group stays together for `steps` decisions and keeps score."""
 
+    heading = "[learning]"
+
     steps: int = Field(ge=1, le=100_000, description="Decisions in the life of one group.")
     feedback: Annotated[Literal["truth", "verdict"], BeforeValidator(as_kind)] = Field(
         default="truth", description="What a vote is scored against."

@@ -19,7 +19,7 @@ class Forum(Pool):
     views: np.ndarray
     """Each member's final view, -1, 0 or +1, as (replicates, members)."""
     figures: dict[str, np.ndarray]
-    """What else was measured in each replicate group."""
+    """What else was measured in each replicate group; NaN where it does not apply."""
     cascades: Values = 0
     """How many cascades there were of each size."""
 
@@ -68,7 +68,8 @@ class Talk(Forum):
 
     def deliberate(self) -> None:
         self.views, rounds = self.after(self.rounds)
-        self.figures = {"mean_rounds": rounds}
+        agreed = np.abs(self.views.sum(axis=1)) == self.graphs.members
+        self.figures = {"mean_rounds": np.where(agreed, rounds, np.nan)}
 
 
 @compiled

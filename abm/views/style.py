@@ -33,10 +33,10 @@ def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
 
     @wraps(draw)
     def in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
-        import matplotlib
+        from matplotlib import rc_context, rcsetup
 
-        colours: Any = {"axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS)}
-        with matplotlib.rc_context(_STYLE | colours):
+        colours: Any = {"axes.prop_cycle": rcsetup.cycler(color=COLOURS)}
+        with rc_context(_STYLE | colours):
             return draw(*args, **kwargs)
 
     return in_style
