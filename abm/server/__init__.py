@@ -1,0 +1,22 @@
+"""The visual server: watch a group decide, and change it while it runs."""
+
+from importlib.metadata import PackageNotFoundError, distribution
+
+from abm.errors import InputError
+from abm.server.launch import page, serve
+
+__all__ = ["page", "serve"]
+
+
+class MissingExtra(InputError, ImportError):
+    """The page's libraries are not installed."""
+
+
+try:
+    # Without the assets, the page would be blank.
+    for _package in ("solara", "solara-assets", "ipyvue"):
+        distribution(_package)
+except PackageNotFoundError:
+    raise MissingExtra(
+        "the page needs the serve extra; install it with: pip install 'consensus-abm[serve]'"
+    ) from None

@@ -1,0 +1,190 @@
+"""The page's controls, derived from the scenario's schema, so that a new sensor gets them free."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import PydanticUserError, TypeAdapter
+
+from abm.cohort import REPORTING_KEYS, Cohort
+from abm.rules import Rule
+from abm.scenario import Scenario
+from abm.settings import Choice, Settings, fields_of
+from abm.traits import Distribution, Range, ranges_of
+
+MOST_LISTED = 12
+"""Beyond so many cohorts, or members with values of their own, the text editor takes over."""
+FORMS = ("same for all", "one each", "drawn")
+
+
+@dataclass
+class Control:
+    """One input. Its `kind` is number, whole, slider, list, text, choice, toggle, button, note."""
+
+    key: str
+    label: str
+    kind: str
+    value: Any = None
+    help: str = ""
+    options: list[Any] = field(default_factory=list)
+    low: float | None = None
+    """The ends of its slider, if it has one. Any valid value can be typed."""
+    high: float | None = None
+    step: float = 1
+    form: str | None = None
+    """For a trait: which of `FORMS` it has."""
+    fixed: bool = False
+
+
+@dataclass
+class Section:
+    """Controls under one heading, which may start folded."""
+
+    title: str
+    controls: list[Control]
+    open: bool = True
+
+
+def sections(scenario: Scenario) -> list[Section]:
+    """Every control of a scenario."""
+    shown = list(scenario.members.items())[:MOST_LISTED]
+    found, reporting = [], []
+    for name, cohort in shown:
+        place = f"members.{name}"
+        own = [*_table(cohort, place)]
+        reports = tuple(f"{place}.{key}" for key in REPORTING_KEYS)
+        hidden = () if scenario.world.shared_cue is not None else (f"{place}.follows_shared_cue",)
+        sensing = [each for each in own if not each.key.startswith(reports + hidden)]
+        found.append(Section(f"Members: {name}", sensing))
+        confidence = [each for each in own if each.key.startswith(reports)]
+        reporting.append(Section(f"Confidence of {name}", confidence, cohort.misreports))
+    world = list(_table(scenario.world, "world"))
+    return [
+        *found,
+        Section("Prior and costs", [world[0], *_table(scenario.loss, "loss")]),
+        Section("Rules", list(_rules(scenario))),
+        Section("Shared errors", world[1:], not scenario.world.independent),
+        *reporting,
+        _optional(scenario.learning, "learning", "members learn their weights"),
+        _optional(scenario.deliberation, "deliberation", "members talk first"),
+        Section("More", list(_more(scenario)), False),
+    ]
+
+
+def _more(scenario: Scenario) -> Iterator[Control]:
+    yield Control("cohort", "Add a cohort", "button")
+    if len(scenario.members) > MOST_LISTED:
+        note = f"The first {MOST_LISTED} cohorts have controls. Edit the others here."
+        yield Control("note", note, "note")
+    yield Control("text", "the scenario as text", "text", scenario.to_toml())
+
+
+def _optional(table: Settings | None, key: str, label: str) -> Section:
+    switch = Control(key, label, "toggle", table is not None)
+    return Section(key.capitalize(), [switch, *(_table(table, key) if table else ())], bool(table))
+
+
+def _rules(scenario: Scenario) -> Iterator[Control]:
+    scored = {rule.label: rule for rule in scenario.all_rules}
+    chosen = [rule.label for rule in scenario.rules or scenario.all_rules]
+    offered = {kind: rule for kind, rule in Rule.kinds().items() if not rule.spoken}
+    for label in dict.fromkeys([*offered, *scored]):
+        about = (scored.get(label) or offered[label]).__doc__ or ""
+        needed = label in scored and label not in chosen
+        switch = Control(f"rule:{label}", label, "toggle", label in scored, about.split("\n")[0])
+        switch.fixed = needed
+        yield switch
+    for label in chosen:
+        for key in fields_of(type(scored[label])):
+            for control in _field(scored[label], key, f"rules.{label}"):
+                control.label = f"{label}: {control.label}"
+                if key not in fields_of(Rule):
+                    yield control
+
+
+def _table(table: Settings, place: str, within: Range | None = None) -> Iterator[Control]:
+    if isinstance(table, Choice):
+        kinds = next(x for x in type(table).mro() if "family" in vars(x)).kinds()  # type: ignore[attr-defined]
+        options = [kind for kind in kinds if kind != "edges" or kind == table.kind]
+        yield Control(f"{place}.{table.family}", table.family, "choice", table.kind, "", options)
+    for key in fields_of(type(table)):
+        yield from _field(table, key, place, within)
+
+
+def _field(table: Settings, key: str, place: str, within: Range | None = None) -> Iterator[Control]:
+    value, about = getattr(table, key), fields_of(type(table))[key].description or ""
+    control = Control(f"{place}.{key}", key.replace("_", " "), "number", value, about)
+    if isinstance(table, Cohort) and key == "count":
+        control.value = table.size
+    if limits := ranges_of(type(table)).get(key):
+        yield from _trait(control, limits)
+    elif isinstance(value, Settings):
+        # A sensor's keys sit in its cohort's table.
+        yield from _table(value, place if key == "sensor" else control.key)
+    elif schema := _schema(type(table), key):
+        kinds = {"integer": "whole", "boolean": "toggle", "array": "list", "number": "number"}
+        low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
+        high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
+        if within and key in ("low", "high", "mean", "sd"):
+            low, high = max(low, within.low), min(high, within.high)
+        if "enum" in schema:
+            control.kind, control.options = "choice", schema["enum"]
+        elif schema.get("type") not in kinds or key == "edges":
+            return
+        else:
+            control.kind = kinds[schema["type"]]
+        control.low, control.high = low, high
+        yield control
+
+
+def _trait(control: Control, limits: Range) -> Iterator[Control]:
+    value, control.low, control.high = control.value, limits.low, limits.high
+    if not isinstance(value, tuple | Distribution):
+        control.form = None if value is None else FORMS[0]
+        yield control
+        return
+    listed = isinstance(value, tuple)
+    yield Control(control.key, control.label, "note", None, control.help, form=FORMS[2 - listed])
+    if isinstance(value, Distribution):
+        yield from _table(value, control.key, limits)
+    elif len(value) <= MOST_LISTED:
+        for number, own in enumerate(value, 1):
+            key, label = f"{control.key}.{number}", f"member {number}"
+            yield Control(key, label, "number", own, control.help, [], limits.low, limits.high)
+
+
+@cache
+def _schema(settings: type[Settings], key: str) -> dict[str, Any]:
+    """The JSON schema of one field when it is not left out; empty if it has none."""
+    info = fields_of(settings)[key]
+    try:
+        schema = TypeAdapter(Annotated[info.annotation, info]).json_schema()  # type: ignore[name-defined]
+    except PydanticUserError:
+        return {}
+    return schema | schema.get("anyOf", [{}])[0]
+
+
+class Sliders:
+    """Gives sliders a useful span, which then stays put so that a drag does not move its ends."""
+
+    def __init__(self) -> None:
+        self._reach: dict[str, float] = {}
+
+    def fit(self, control: Control) -> None:
+        """Narrow a control's `low` and `high` from what is legal to what is of interest."""
+        low, high = control.low, control.high
+        if control.kind not in ("number", "whole") or low is None or high is None:
+            control.low = control.high = None
+            return
+        if high - low > 1:
+            size, reach = abs(control.value or 0), self._reach.get(control.key, 0)
+            if not reach or size > reach:
+                least = 25 if control.kind == "whole" else 5
+                reach = self._reach[control.key] = max(least, float(f"{3 * size:.1g}"))
+            low, high = max(low, -reach), min(high, reach)
+        step = 10.0 ** math.floor(math.log10((high - low or 1) / 50))
+        control.step = max(step, 1) if control.kind == "whole" and high > 1000 else step
+        control.step = 1 if control.kind == "whole" and high <= 1000 else control.step
+        control.low, control.high = math.ceil(low / control.step) * control.step, high

@@ -1,0 +1,75 @@
+"""Opening the page, in a browser or in a notebook."""
+
+import asyncio
+import errno
+import socket
+import sys
+import threading
+import webbrowser
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any
+
+from abm.errors import InputError
+from abm.loading import ScenarioLike, load
+
+if TYPE_CHECKING:
+    from abm.scenario import Scenario
+    from abm.server.console import Console
+
+FIRST_SCENARIO = "experts-and-novices"
+
+
+def page(scenario: ScenarioLike | None = None) -> "Console":
+    """The page as a widget. Make it the last line of a Jupyter cell."""
+    from abm.server.console import Console
+
+    return Console(scenario=load(FIRST_SCENARIO if scenario is None else scenario))
+
+
+def serve(
+    scenario: ScenarioLike | None = None,
+    *,
+    port: int = 8765,
+    host: str = "127.0.0.1",
+    browser: bool = True,
+) -> None:
+    """Serve the page until Ctrl-C. Port 0 takes any free port."""
+    with suppress(RuntimeError):
+        asyncio.get_running_loop()
+        raise InputError("serve: cannot run inside a notebook; use abm.server.page(scenario)")
+    opening = load(FIRST_SCENARIO if scenario is None else scenario)
+    with _listen(host, port) as listener, suppress(KeyboardInterrupt):
+        import uvicorn
+
+        app = _application(opening, host)
+        config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=10)
+        name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+        print(f"The page is at {address} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+        if browser:
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not host:
+        raise InputError("--host: is empty; give an address, such as 127.0.0.1")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, OverflowError, TypeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            cure = "stop what is using it, or choose another with --port (0 takes any free one)"
+            raise InputError(f"port {port} is already in use; {cure}") from None
+        cure = "give --host an address of this machine, and --port a number from 1024 to 65535"
+        raise InputError(f"cannot listen on {host}, port {port}: {error}; {cure}") from None
+
+
+def _application(opening: "Scenario", host: str) -> Any:
+    from abm.server.app import application
+    from abm.server.session import Session
+
+    # A scenario that the page cannot show is refused here, and the first tab finds all compiled.
+    with closing(Session(opening)) as session:
+        session.frame()
+    return application(opening, host)

@@ -1,0 +1,91 @@
+"""One scenario in play: its model, and all that has been tallied since it started."""
+
+from contextlib import closing
+from typing import Any
+
+from abm import exact
+from abm.errors import InputError
+from abm.experiments.estimates import Figures
+from abm.experiments.run import RunResult
+from abm.scenario import Scenario
+from abm.server import effort
+from abm.server.stage import Stage
+
+JUMP = 100_000
+LONGEST_SEARCH = 1000
+_LEARNING_GROUPS = 200
+_SHOWN_BLOCKS = 2**40
+"""Shown decisions draw from here on. Jumps draw from block 0 on."""
+
+
+class Live:
+    """Starts with one decision made, so that there is always something to show."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        effort.check_size(scenario)
+        self.model = Stage(scenario)
+        self.model.block = _SHOWN_BLOCKS
+        self.setup = self.model.setup
+        self.history: list[tuple[int, dict[str, Figures]]] = []
+        """Each rule's figures after ever more decisions."""
+        self._next_jump_block = 0
+        self._most_shown = max(1, 50_000 // len(self.model.agents))
+        try:
+            self.exact = exact.solve(self.setup)
+            self.step()
+        except Exception:
+            self.close()
+            raise
+
+    def step(self, decisions: int = 1) -> None:
+        """Make some decisions and show one. Learning groups, always many, make one each."""
+        wanted = _LEARNING_GROUPS if self.setup.learning else decisions
+        if self.model.age == 0:
+            most = min(self._most_shown, effort.groups_in_a_piece(self.setup))
+            self.model.replicates = min(wanted, most)
+        self.model.step()
+        self.decision = self.model.decision()
+        self._take_stock()
+
+    def jump(self) -> effort.Work:
+        """Add `JUMP` decisions to the tallies, unseen."""
+        with closing(Stage(effort.trials_for(self.setup, JUMP), observed=False)) as model:
+            model.block = self._next_jump_block
+            model.tally, model.calibration = self.model.tally, self.model.calibration
+            for done in effort.step_through(model, made=self.decisions):
+                self._next_jump_block = model.block + bool(model.age)
+                if model.age == 0:
+                    self._take_stock()
+                yield done
+
+    def find_disagreement(self) -> effort.Work:
+        """Step until some rule gives a yes or a no that the first rule does not."""
+        for tried in range(LONGEST_SEARCH):
+            self.step()
+            baseline, *others = self.decision.verdicts.values()
+            if {0, 1} & set(others) - {baseline}:
+                return
+            yield tried / LONGEST_SEARCH
+        raise InputError(f"No rule went against the first in {LONGEST_SEARCH:,} decisions.")
+
+    def _take_stock(self) -> None:
+        """Unfinished lives would count early steps too much, so they serve only until one ends."""
+        setup, tally = self.setup, self.model.tally
+        if setup.learning and not tally.sums:
+            lived = setup.learning.model_copy(update={"steps": self.model.age})
+            setup, tally = setup.model_copy(update={"learning": lived}), self.model.lives_so_far()
+        self.tally, self.decisions = tally, int(tally["decisions"])
+        self.result = RunResult(setup, tally, self.exact)
+        if not self.history or self.decisions >= 1.05 * self.history[-1][0]:
+            self.history.append((self.decisions, self.result.rules))
+        self._figures: dict[str, Any] = {}
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """What `abm run --json` would print of the decisions so far."""
+        self._figures = self._figures or self.result.to_dict()
+        return self._figures
+
+    def close(self) -> None:
+        """Let the model be freed."""
+        self.model.close()

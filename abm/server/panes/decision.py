@@ -1,0 +1,139 @@
+"""One decision: the truth, how each rule's balance tipped, and who put what on it."""
+
+import numpy as np
+from markupsafe import Markup
+
+from abm.server.live import Live
+from abm.server.markup import card, grid, join, side, tag, word
+from abm.server.panes.balance import Party, balance, parties
+from abm.server.panes.base import Pane
+from abm.server.panes.senses import senses
+from abm.server.stage import Decision
+from abm.views.page import Table, number
+
+_GLOSSES = {
+    "majority": "every vote weighs the same",
+    "log-odds": "a vote weighs more, the more accurate the voter",
+    "cost-weighted": "weights allow for what each mistake costs",
+    "linear": "weight is accuracy above chance",
+    "quorum": "yes if enough members say yes",
+    "bayes": "each vote's evidence, against prior and costs",
+    "confidence": "a vote weighs as much as the voter is sure",
+    "evidence": "yes if the Bayes factor reaches a threshold",
+    "most-confident": "only the surest member counts",
+    "best-member": "only the best member counts",
+    "decorrelated": "confidence, less what members share",
+    "consensus": "the majority after members have talked",
+}
+_HINT = (
+    "Each block is a vote, as heavy as the rule makes it. Loss is the mean cost of mistakes, so "
+    "lower is better. Press Next disagreement to see the rules part ways."
+)
+
+
+class ThisDecision(Pane):
+    name = "This decision"
+
+    def draw(self, live: Live) -> Markup:
+        groups = parties(live.decision)
+        figures = live.result.rules
+        rules = [_rule(live, label, groups, figures[label]) for label in live.model.rules]
+        about = (
+            "Accuracy is how often a member is right. A negative weight counts against its vote."
+        )
+        members = card("The members", about, grid(_members(live, groups)))
+        return join(
+            [
+                banner(live),
+                tag("div.rules", rules),
+                tag("p.about.hint", _HINT),
+                tag("div.pair", senses(live), members),
+            ]
+        )
+
+
+def _mark(answer: float, state: int) -> Markup:
+    right = answer * state
+    return tag("b.right", "✓") if right > 0 else tag("b.wrong", "✗") if right < 0 else tag("b")
+
+
+def banner(live: Live) -> Markup:
+    """The hidden state, and which rules found it."""
+    decision, model = live.decision, live.model
+    outcomes: dict[str, list[str]] = {"right": [], "wrong": [], "tied": []}
+    for label, verdict in decision.verdicts.items():
+        right = verdict if decision.state > 0 else 1 - verdict
+        outcomes["right" if right == 1 else "wrong" if right == 0 else "tied"].append(label)
+    found = {outcome: labels for outcome, labels in outcomes.items() if labels}
+    split = len(found) > 1
+    if split:
+        said = "; ".join(f"{_listed(labels)} {outcome}" for outcome, labels in found.items())
+        verdict = join([tag("b", "The rules disagree: "), f"{said}."])
+    else:
+        verdict = join([f"Every rule is {next(iter(found))}."])
+    truth = [tag("span", "The truth, hidden from the members, is ", word(decision.state))]
+    if model.world.cue is not None:
+        truth.append(tag("span", "The shared cue says ", word(model.world.cue[0])))
+    if learning := live.setup.learning:
+        truth.append(tag("span", f"Step {model.age or learning.steps:,} of {learning.steps:,}"))
+    return tag("div.banner.split" if split else "div.banner", truth, tag("span", verdict))
+
+
+def _listed(labels: list[str]) -> str:
+    if len(labels) > 3:
+        return f"{len(labels)} are"
+    return f"{', '.join(labels[:-1])} and {labels[-1]} are" if labels[1:] else f"{labels[0]} is"
+
+
+def _rule(live: Live, label: str, groups: list[Party], figures: dict) -> Markup:
+    decision, rule = live.decision, live.model.rules[label]
+    verdict = decision.verdicts[label]
+    answer = 1 if verdict == 1 else -1 if verdict == 0 else 0
+    gloss = _GLOSSES.get(rule.kind, (rule.__doc__ or "").split("\n")[0])
+    if live.setup.learning and rule.uses_skill and not rule.spoken:
+        gloss = "weights from " + ("true accuracies" if rule.known else "the record so far")
+    loss = [tag("span", "loss so far ", tag("b", number(figures["loss"], 3)))]
+    if figures["exact_loss"] is not None:
+        loss.append(tag("span", "in the long run ", tag("b", number(figures["exact_loss"], 3))))
+    return tag(
+        "section.card.rule" + (".erred" if answer * decision.state < 0 else ""),
+        tag("header", tag("h3", label), tag("span", word(answer), _mark(answer, decision.state))),
+        tag("p.about", gloss),
+        balance(live, label, groups, answer),
+        tag("footer", loss),
+    )
+
+
+def _weights(decision: Decision, label: str, group: Party) -> float:
+    with np.errstate(invalid="ignore"):  # opposed certainties cancel
+        total = decision.ballots[label][group.members].sum() * group.vote
+    return 0.0 if np.isnan(total) else float(total)
+
+
+def _bar(share: float, paint: str, text: str) -> Markup:
+    fill = tag("i", style=f"width:{100 * share:.0f}%;background:{paint}")
+    return tag("span.meter", tag("span", fill), tag("data", text))
+
+
+def _members(live: Live, groups: list[Party]) -> Table:
+    decision, rules = live.decision, live.model.rules
+    weights = np.array([[_weights(decision, label, x) for label in rules] for x in groups])
+    sizes = np.abs(weights)
+    most = np.where(np.isfinite(sizes), sizes, 0).max(axis=0) + 1e-300
+    rows: list[list[str]] = []
+    timed = any(member.opinion.time is not None for member in decision.members)
+    for group, own, shares in zip(groups, weights, np.minimum(sizes / most, 1), strict=True):
+        accuracy = decision.accuracy[group.members].mean()
+        cells: list[str] = [_bar(accuracy, "#7c8b99", f"{accuracy:.0%}")]
+        cells.append(join([word(group.vote), _mark(group.vote, decision.state)]))
+        for weight, share in zip(own, shares, strict=True):
+            shown = f"{weight + 0:,.2f}".replace("inf", "∞")
+            cells.append(_bar(share, side(weight * group.vote), shown))
+        if timed:
+            times = [decision.members[i].opinion.time for i in group.members]
+            times = [time[0] for time in times if time is not None]
+            cells.insert(2, f"{np.mean(times):.2f}" if times else "–")
+        rows.append([group.name, *cells])
+    mean, total = ("mean ", "total ") if len(groups) < len(decision.members) else ("", "")
+    names = ["who", f"{mean}accuracy", "vote", *[f"{mean}time"] * timed]
+    return Table([*names, *(join([tag("small", f"{total}weight"), x]) for x in rules)], rows)
