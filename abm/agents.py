@@ -7,10 +7,10 @@ import mesa
 import numpy as np
 
 from abm.cohort import Cohort
-from abm.interaction.learning import Record
+from abm.interaction.learning import Learning, Record
 from abm.interaction.reporting import misjudgement, signal
 from abm.opinion import BareVote, Opinion, Skill
-from abm.rules import Rule, checked_ballot
+from abm.rules import Rule, ballots_for_votes, checked_ballot
 from abm.task import Values
 from abm.traits import Distribution
 
@@ -30,10 +30,10 @@ class Member(mesa.Agent):
         self.cohort = cohort
         self.index = index
         self.description = description
-        """Its cohort as the scenario gives it, where traits may be lists or distributions."""
+        """Its traits as the scenario gives them, where some may be distributions."""
         self.ballots: dict[str, Values] = {}
         """What it last cast under each rule, if the model is observed."""
-        self.weights: dict[str, list[float]] = {}
+        self.weights: dict[str, Values] = {}
         """Its ballots for a bare yes and a bare no, under each rule where they never change."""
         self.records: dict[str | None, Record] = {}
         self._misreports = description.misreports
@@ -47,10 +47,9 @@ class Member(mesa.Agent):
     @cached_property
     def traits(self) -> Cohort:
         """Its private traits, drawn when first needed. Change them with `become`."""
-        own = self.description.member(self.index)
-        if not own.has(Distribution):
-            return own
-        return own.drawn(self.stream("traits"), self.model.replicates)
+        if not self.description.has(Distribution):
+            return self.description
+        return self.description.drawn(self.stream("traits"), self.model.replicates)
 
     @cached_property
     def skill(self) -> Skill:
@@ -97,7 +96,7 @@ class Member(mesa.Agent):
     def vote(self, label: str, rule: Rule) -> None:
         """Cast a ballot into one rule's pool."""
         pool, weights = self.model.pools[label], self.weights.get(label)
-        if weights and (rule.votes_only or type(self.opinion) is BareVote):
+        if weights is not None and (rule.votes_only or type(self.opinion) is BareVote):
             pool.add_votes(self.opinion.vote, *weights)
             if self.model.observed:
                 self.ballots[label] = np.where(self.opinion.vote > 0, *weights)
@@ -130,6 +129,20 @@ class Member(mesa.Agent):
             return self.skill
         return self.records[self.model.history(rule)].skill()
 
+    def begin_life(self, learning: Learning, histories: set[str | None]) -> None:
+        """Join a new group with a blank record. Known weights then hold for the whole life."""
+        model = self.model
+        self.records = {each: Record(learning, np.zeros(model.replicates)) for each in histories}
+        for label, rule in model.rules.items():
+            if (
+                self.traits is not self.description
+                and rule.uses_skill
+                and model.has_two_ballots(self.description, rule)
+            ):
+                self.weights[label] = ballots_for_votes(
+                    rule, self.skill, model.task, model.replicates
+                )
+
     def learn(self, answers: dict[str | None, Values], shown: Values) -> None:
         """Score its vote in each history, and let its ability drift."""
         for history, answer in answers.items():
@@ -144,7 +157,10 @@ class Member(mesa.Agent):
         """Take on other traits, and drop all that was worked out from the old ones."""
         self.__dict__.pop("skill", None)
         self.traits = traits
-        self.weights = {}
+        rules = self.model.rules
+        self.weights = {
+            name: each for name, each in self.weights.items() if not rules[name].uses_skill
+        }
 
     def forget(self, drawn: bool) -> None:
         """Free the arrays of the last decision and, if they were `drawn`, of its traits."""

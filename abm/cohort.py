@@ -106,9 +106,14 @@ class Cohort(HasTraits):
         sensor, own = self.sensor.replacing(form, change), super().replacing(form, change)
         return own if sensor is self.sensor else own.model_copy(update={"sensor": sensor})
 
-    def member(self, index: int) -> Self:
-        """The traits of one member."""
-        return self.replacing(tuple, lambda values: values[index])
+    def members(self) -> list[Self]:
+        """The traits of each member."""
+        sensors = self.sensor.split(self.size)
+        pairs = zip(self.split(self.size), sensors, strict=True)
+        return [
+            own if each is self.sensor else own.model_copy(update={"sensor": each})
+            for own, each in pairs
+        ]
 
     def stacked(self) -> Self:
         """The traits of all the members at once, with lists as arrays."""

@@ -75,31 +75,26 @@ def solve(scenario: Scenario) -> dict[str, Exact]:
 
 
 def _over_votes(group: Group, pool: Pool, ballots: np.ndarray) -> Exact:
-    def wrong(positive: bool) -> tuple[float, float]:
-        def outcome(chances: np.ndarray) -> np.ndarray:
-            sides = pool.sides(ballots[0], ballots[1], chances)
-            misses = sides.below + (1 - pool.tie) * sides.at
-            errs = misses if positive else sides.above + pool.tie * sides.at
-            worst[0] = max(worst[0], np.max(sides.error / np.maximum(errs, 1e-300)))
-            return errs[:, None]
+    roughness = 0.0
 
-        worst = [0.0]
-        precision = _PRECISION
-        if group.environment.correlation:
-            # An approximate integrand is not worth integrating finely.
-            outcome(np.full((21, group.size), 0.5))
-            precision = 1e-4 if worst[0] else precision
-        rate, error = group.average(outcome, positive, precision)
-        error = float(np.max(error))
-        converged = error <= 10 * _PRECISION * rate[0] + 1e-30
-        return min(float(rate[0]), 1.0), worst[0] * rate[0] + (0.0 if converged else error)
+    def errors(chances: np.ndarray) -> np.ndarray:
+        nonlocal roughness
+        sides = pool.sides(ballots[0], ballots[1], chances)
+        wrong = sides.above + pool.tie * sides.at
+        wrong[::2] = (sides.below + (1 - pool.tie) * sides.at)[::2]
+        roughness = max(roughness, np.max(sides.error / np.maximum(wrong, 1e-300)))
+        return wrong[:, None]
 
-    (misses, miss_error), (alarms, alarm_error) = wrong(True), wrong(False)
-    loss, error = (
-        group.task.expected_loss(misses, alarms),
-        group.task.regret(miss_error, alarm_error),
+    if group.environment.correlation:
+        # Learn whether the integrand is approximate, and so not worth integrating finely.
+        errors(np.full((42, group.size), 0.5))
+    rates, doubts = (
+        each[:, 0] for each in group.average(errors, 1e-4 if roughness else _PRECISION)
     )
-    return Exact(misses, alarms, float(loss), float(error))
+    doubts = roughness * rates + doubts * (doubts > 10 * _PRECISION * rates + 1e-30)
+    misses, alarms = np.minimum(rates, 1).tolist()
+    loss = group.task.expected_loss(misses, alarms)
+    return Exact(misses, alarms, loss, float(group.task.regret(*doubts)))
 
 
 def _over_normal_evidence(group: Group, pool: Pool) -> Exact:

@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,11 +68,15 @@ def to_csv(frame: "pd.DataFrame") -> str:
     return safe.to_csv(index=False, lineterminator="\n")
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: Path, text: str | Iterable[str]) -> None:
     """Write UTF-8 whole or not at all, so that a crash or a full disk leaves no half file."""
     draft = path.with_name(f".{path.name}.part")
-    draft.write_text(text, encoding="utf-8", newline="")
-    draft.replace(path)
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines([text] if isinstance(text, str) else text)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def versions() -> dict[str, str]:

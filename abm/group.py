@@ -1,6 +1,6 @@
 """The whole group as arrays, for what can be worked out without sampling."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,7 +14,10 @@ from abm.traits import Distribution
 from abm.world import Environment
 
 Outcome = Callable[[np.ndarray], np.ndarray]
-"""From each member's chance of a yes, (cases, members), to figures (cases, figures)."""
+"""From each member's chance of a yes, (cases, members), to figures, (cases, figures).
+
+The cases alternate between a positive and a negative world.
+"""
 
 _DRAWS = 1024
 
@@ -35,8 +38,8 @@ class Group:
             if not cohort.has(Distribution):
                 found = figures(cohort.stacked())
             else:
-                distinct = range(cohort.size if cohort.has(tuple) else 1)
-                samples = (figures(_typical(cohort.member(index))) for index in distinct)
+                distinct = cohort.members() if cohort.has(tuple) else [cohort]
+                samples = (figures(_typical(member)) for member in distinct)
                 found = tuple(np.transpose([[np.mean(x) for x in row] for row in samples]))
             columns.append([np.broadcast_to(figure, cohort.size) for figure in found])
         return np.concatenate(columns, axis=1, dtype=float)
@@ -52,46 +55,41 @@ class Group:
 
         return Skill(*self.each(figures))
 
-    def average(self, outcome: Outcome, positive: bool, precision: float) -> tuple[Values, Values]:
-        """The mean `outcome` in one state, and a bound on the error of taking that mean.
+    def average(self, outcome: Outcome, precision: float) -> tuple[Values, Values]:
+        """The mean `outcome` in a positive and in a negative world, and the error of that mean.
 
         Given all that they share, members are independent again; this averages over it.
         """
         if self.environment.independent:
-            return outcome(_says_yes(self.skill, positive)[None])[0], 0.0
+            return outcome(_says_yes(self.skill)), np.zeros((2, 1))
         if not self.environment.correlation:
-            return self._given_noise(outcome, positive, np.zeros(1))[0], 0.0
+            return self._given_noise(outcome, np.zeros(1))[0], np.zeros((2, 1))
 
         from scipy.integrate import cubature
 
         def weighted(noise: np.ndarray) -> np.ndarray:
             density = np.exp(-(noise**2) / 2) / np.sqrt(2 * np.pi)
-            return density * self._given_noise(outcome, positive, noise[:, 0])
+            return density[:, None] * self._given_noise(outcome, noise[:, 0])
 
         found = cubature(weighted, [-12], [12], rtol=precision, atol=1e-30, max_subdivisions=100)
         return found.estimate, found.error
 
-    def _given_noise(self, outcome: Outcome, positive: bool, noise: np.ndarray) -> np.ndarray:
+    def _given_noise(self, outcome: Outcome, helpful: np.ndarray) -> np.ndarray:
+        """(noises, states, figures), for shared noise that pushes this far towards the truth."""
         from scipy.special import ndtr, ndtri
 
-        rho, mean = self.environment.correlation, np.zeros((1, 1))
-        for weight, skill, follows, cue in self._circumstances(positive):
-            own = _says_yes(skill, positive)[None]
-            if rho:
-                own = ndtr((ndtri(own) + np.sqrt(rho) * noise[:, None]) / np.sqrt(1 - rho + 1e-300))
-            mean = mean + weight * outcome(follows * cue + (1 - follows) * own)
-        return mean
-
-    def _circumstances(self, positive: bool) -> Iterator[tuple[float, Skill, Values, bool]]:
-        """Each shared quality and cue: its chance, the sensors' skill, who follows, the cue."""
-        accuracy = self.environment.shared_cue
+        rho, accuracy = self.environment.correlation, self.environment.shared_cue
+        push = np.sqrt(rho) * np.multiply.outer(helpful, [[1], [-1]])
+        right, wrong = np.array([[1], [0]]), np.array([[0], [1]])
+        cues = [(1.0, right)] if accuracy is None else [(accuracy, right), (1 - accuracy, wrong)]
+        mean = np.zeros(1)
         for weight, (sensitivity, specificity, follows) in self._by_quality:
-            skill = Skill(sensitivity, specificity)
-            if accuracy is None:
-                yield weight, skill, 0.0, False
-            else:
-                yield weight * accuracy, skill, follows, positive
-                yield weight * (1 - accuracy), skill, follows, not positive
+            own = _says_yes(Skill(sensitivity, specificity))
+            own = ndtr((ndtri(own) + push) / np.sqrt(1 - rho + 1e-300)) if rho else own
+            for chance, cue in cues:
+                chances = (follows * cue + (1 - follows) * own).reshape(-1, self.size)
+                mean = mean + weight * chance * outcome(chances).reshape(helpful.size, 2, -1)
+        return mean
 
     @cached_property
     def _by_quality(self) -> list[tuple[float, np.ndarray]]:
@@ -112,16 +110,13 @@ class Group:
     def best_quorum(self) -> int:
         """The number of yes votes to require for the least expected loss."""
 
-        def regrets(positive: bool) -> np.ndarray:
-            def errors(chances: np.ndarray) -> np.ndarray:
-                counts = self._counts(chances)
-                if positive:
-                    return np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
-                return np.pad(counts[:, ::-1].cumsum(axis=1)[:, ::-1], ((0, 0), (0, 1)))
+        def errors(chances: np.ndarray) -> np.ndarray:
+            counts, rates = self._counts(chances), np.zeros((len(chances), self.size + 2))
+            rates[::2, 1:] = counts[::2].cumsum(axis=1)
+            rates[1::2, :-1] = counts[1::2, ::-1].cumsum(axis=1)[:, ::-1]
+            return rates
 
-            return self.average(errors, positive, 1e-4)[0]
-
-        regret = self.task.regret(regrets(True), regrets(False))
+        regret = self.task.regret(*self.average(errors, 1e-4)[0])
         equals = np.flatnonzero(regret <= regret.min() * (1 + 1e-12))
         return int(equals[equals.size // 2])
 
@@ -136,8 +131,8 @@ class Group:
         return np.diff(ndtr((np.arange(self.size) + 0.5 - mean) / sd), prepend=0, append=1)
 
 
-def _says_yes(skill: Skill, positive: bool) -> np.ndarray:
-    return skill.sensitivity if positive else 1 - skill.specificity
+def _says_yes(skill: Skill) -> np.ndarray:
+    return np.array([skill.sensitivity, 1 - skill.specificity])
 
 
 def _typical(member: Cohort) -> Cohort:

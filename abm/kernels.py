@@ -10,6 +10,7 @@ from numba import njit, types, uint64
 from numba.extending import overload
 
 compiled: Any = njit(cache=True, nogil=True, error_model="numpy")
+_PIECE = 512
 
 
 def at(values: Any, index: int) -> Any:
@@ -30,8 +31,8 @@ def fresh_key(rng: np.random.Generator) -> np.uint64:
 
 
 @compiled
-def uniform(key: Any, index: int) -> float:
-    """Draw number `index` of SplitMix64 (Steele, Lea & Flood 2014), in [0, 1).
+def _bits(key: Any, index: int) -> Any:
+    """Draw number `index` of SplitMix64 (Steele, Lea & Flood 2014).
 
     NumPy's generators make one number after another. These do not depend on each other, which
     makes a loop over them ten times faster.
@@ -39,24 +40,68 @@ def uniform(key: Any, index: int) -> float:
     bits = key + uint64(index) * uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return np.int64((bits ^ (bits >> uint64(31))) >> uint64(11)) * 2.0**-53
+    return bits ^ (bits >> uint64(31))
+
+
+@compiled
+def uniform(key: Any, index: int) -> float:
+    """The same draw as a number in [0, 1)."""
+    return np.int64(_bits(key, index) >> uint64(11)) * 2.0**-53
 
 
 @compiled
 def flip(key: Any, state: np.ndarray, if_positive: Any, if_negative: Any) -> np.ndarray:
-    """Votes that are yes with one chance where the state is positive, and another where not."""
-    vote = np.empty(state.size, np.int8)
-    for i in range(state.size):
-        positive, negative = at(if_positive, i), at(if_negative, i)
-        vote[i] = 1 if uniform(key, i) < (positive if state[i] > 0 else negative) else -1
-    return vote
+    """Votes that are yes with one chance where the state is positive, and another where not.
+
+    The first 16 bits of a uniform number nearly always settle a vote, so the rest are drawn only
+    when those equal the first 16 bits of the chance.
+    """
+    votes, words = np.empty(state.size, np.int8), np.empty(_PIECE // 4, np.uint64)
+    draws = words.view(np.uint16)
+    for first in range(0, state.size, _PIECE):
+        states, vote = state[first : first + _PIECE], votes[first : first + _PIECE]
+        for i in range((vote.size + 3) // 4):
+            words[i] = _bits(key, first + i)
+        nearest = np.uint16(1)
+        for i in range(vote.size):
+            place = uint64(first + i)
+            positive, negative = _leading(at(if_positive, place)), _leading(at(if_negative, place))
+            limit = positive if states[i] > 0 else negative
+            vote[i] = 1 if draws[i] < limit else -1
+            nearest = min(nearest, np.uint16(draws[i] ^ limit))
+        for i in range(vote.size if nearest == 0 else 0):
+            chance = at(if_positive, first + i) if states[i] > 0 else at(if_negative, first + i)
+            if draws[i] == _leading(chance):
+                vote[i] = 1 if uniform(key, -1 - first - i) < chance * 2**16 - draws[i] else -1
+    return votes
 
 
 @compiled
-def add_votes(total: np.ndarray, vote: np.ndarray, if_yes: float, if_no: float) -> None:
+def _leading(chance: float) -> Any:
+    return np.uint16(np.int32(min(chance * 2**16, 2.0**16 - 1)))
+
+
+@compiled
+def add_votes(total: np.ndarray, vote: np.ndarray, if_yes: Any, if_no: Any) -> None:
     """Add one member's ballot to each total."""
     for i in range(total.size):
-        total[i] += if_yes if vote[i] > 0 else if_no
+        first, second = at(if_yes, i), at(if_no, i)
+        total[i] += first if vote[i] > 0 else second
+
+
+@compiled
+def add_count(total: Any, balance: np.ndarray, members: int, if_yes: float, if_no: float) -> None:
+    """Add the ballots of like members whose votes sum to `balance`."""
+    for i in range(total.size):
+        yes, no = (members + balance[i]) / 2, (members - balance[i]) / 2
+        total[i] += (yes * if_yes if yes else 0.0) + (no * if_no if no else 0.0)
+
+
+@compiled
+def keep_score(right: np.ndarray, vote: np.ndarray, answer: Any, shown: Any, kept: float) -> None:
+    """Fade a record, then add a mark for each vote that agrees with an answer that was shown."""
+    for i in range(right.size):
+        right[i] = kept * right[i] + (1 + vote[i] * answer[i]) / 2 * at(shown, i)
 
 
 @compiled

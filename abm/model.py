@@ -10,9 +10,9 @@ import numpy as np
 from abm.agents import Member
 from abm.cohort import Cohort
 from abm.interaction.cascade import Cascade
-from abm.interaction.learning import Record
 from abm.interaction.talk import Talk
 from abm.loading import ScenarioLike, load
+from abm.opinion import Skill
 from abm.pools import Pool
 from abm.rules import Rule, ballots_for_votes
 from abm.scoring import Scorecard
@@ -20,6 +20,9 @@ from abm.tally import Tally
 from abm.task import Values
 from abm.traits import Distribution
 from abm.world import World
+
+_ANY_SKILL = Skill(0.5, 0.5)
+"""For the rules that ignore it."""
 
 
 class GroupModel(mesa.Model):
@@ -110,6 +113,15 @@ class GroupModel(mesa.Model):
         learning = self.setup.learning
         return rule.label if learning and learning.feedback == "verdict" else None
 
+    def has_two_ballots(self, cohort: Cohort, rule: Rule) -> bool:
+        """Whether a member's ballot follows from its vote alone, for as long as its traits last."""
+        return (
+            (rule.votes_only or not cohort.sensor.graded)
+            and not (rule.hears_confidence and cohort.misreports)
+            and not (self.learns(rule) or (rule.consults and self._varies))
+            and self.member_class.weigh is Member.weigh
+        )
+
     @cached_property
     def datacollector(self) -> mesa.DataCollector:
         """Each step's loss by rule, and each member's accuracy and share of right votes."""
@@ -124,14 +136,13 @@ class GroupModel(mesa.Model):
 
     def _seat(self, name: str, cohort: Cohort) -> None:
         """Create a cohort's members, and work out once the weights that will never change."""
-        members = [self.member_class(self, name, index, cohort) for index in range(cohort.size)]
-        if name in self._drawn or self.member_class.weigh is not Member.weigh:
-            return
-        skill = cohort.stacked().skill(self.task, self.setup.world.shared_cue)
+        members = [self.member_class(self, name, *each) for each in enumerate(cohort.members())]
+        drawn = name in self._drawn
+        skill = (
+            _ANY_SKILL if drawn else cohort.stacked().skill(self.task, self.setup.world.shared_cue)
+        )
         for label, rule in self.rules.items():
-            two_valued = rule.votes_only or not cohort.sensor.graded
-            changes = self.learns(rule) or (rule.consults and self._varies)
-            if two_valued and not changes and not (cohort.misreports and rule.hears_confidence):
+            if self.has_two_ballots(cohort, rule) and not (drawn and rule.uses_skill):
                 ballots = ballots_for_votes(rule, skill, self.task, len(members))
                 for member, weights in zip(members, ballots.T.tolist(), strict=True):
                     member.weights[label] = weights
@@ -142,7 +153,7 @@ class GroupModel(mesa.Model):
         for member in self.agents if self._varies else ():
             member.forget(drawn=True)
             if setup.learning:
-                member.records = {history: Record(setup.learning) for history in self._histories}
+                member.begin_life(setup.learning, self._histories)
         if setup.deliberation:
             reuse = 1 if self.observed else setup.deliberation.graph_reuse(setup.trials)
             rng, network = self.stream("graph"), setup.deliberation.network

@@ -28,7 +28,7 @@ class Skill:
         """The chance of being right (Marshall eq. 7)."""
         if self.sensitivity is self.specificity:
             return self.sensitivity
-        return prior * self.sensitivity + (1 - prior) * self.specificity
+        return np.minimum(prior * self.sensitivity + (1 - prior) * self.specificity, 1)
 
     def llr(self, vote: Values) -> Values:
         """The evidence in a bare vote: ln(a_P/(1-a_N)) for yes, ln((1-a_P)/a_N) for no."""

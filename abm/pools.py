@@ -27,7 +27,7 @@ class Pool:
         """Take one member's ballot for each replicate group."""
         raise NotImplementedError
 
-    def add_votes(self, vote: Values, if_yes: float, if_no: float) -> None:
+    def add_votes(self, vote: Values, if_yes: Values, if_no: Values) -> None:
         """Take the ballots of a member who has only two to choose from."""
         self.add(np.where(vote > 0, if_yes, if_no))
 
@@ -48,14 +48,37 @@ class Sum(Pool):
         from abm import kernels
 
         self._kernels = kernels
-        self.total = np.zeros(size)
+        room = np.zeros(size + 8)  # starting on a cache line makes each addition a third faster
+        self._total = room[-room.ctypes.data // 8 % 8 :][:size]
+        # Members in a row who have the same two ballots are first counted in bytes, which is
+        # several times faster than adding each one's floats.
+        self._alike, self._balance, self._ballots = 0, np.empty(0, np.int8), (0.0, 0.0)
+
+    @property
+    def total(self) -> Values:
+        """The sum of the ballots in each replicate group."""
+        self._empty_count()
+        return self._total
+
+    def _empty_count(self) -> None:
+        if self._alike == 1:
+            self._kernels.add_votes(self._total, self._balance, *self._ballots)
+        elif self._alike:
+            self._kernels.add_count(self._total, self._balance, self._alike, *self._ballots)
+        self._alike = 0
 
     def add(self, ballots: Values) -> None:
         with np.errstate(invalid="ignore"):  # opposed certainties give NaN, which is a tie
-            self.total += ballots
+            self._total += ballots
 
-    def add_votes(self, vote: Values, if_yes: float, if_no: float) -> None:
-        self._kernels.add_votes(self.total, vote, if_yes, if_no)
+    def add_votes(self, vote: Values, if_yes: Values, if_no: Values) -> None:
+        if type(if_yes) is not float:
+            self._kernels.add_votes(self._total, vote, if_yes, if_no)
+        elif 0 < self._alike < 127 and (if_yes, if_no) == self._ballots:
+            self._alike, self._balance = self._alike + 1, self._balance + vote
+        else:
+            self._empty_count()
+            self._alike, self._balance, self._ballots = 1, vote, (if_yes, if_no)
 
     def verdict(self) -> Values:
         if np.isinf(self.threshold):
@@ -86,7 +109,7 @@ class Strongest(Pool):
         ballots = np.asarray(ballots, dtype=float)
         self.add_votes(np.ones(self.size, np.int8), ballots, ballots)
 
-    def add_votes(self, vote: Values, if_yes: float, if_no: float) -> None:
+    def add_votes(self, vote: Values, if_yes: Values, if_no: Values) -> None:
         self._keep(self.strength, self._yes, self._tied, vote, if_yes, if_no, self.tolerance)
 
     def verdict(self) -> Values:

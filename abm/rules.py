@@ -89,7 +89,7 @@ class LogOdds(Rule):
     votes_only = True
 
     def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
-        accuracy = np.minimum(skill.accuracy(task.prior), 1)
+        accuracy = skill.accuracy(task.prior)
         return log_ratio(accuracy, 1 - accuracy) * opinion.vote
 
 

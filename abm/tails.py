@@ -9,7 +9,7 @@ import numpy as np
 
 SMALLEST_CHANCE = 1e-290
 _FEW_SIZES = 12
-_CELL_UPDATES = 2e7
+_CELL_UPDATES = 1e8
 
 
 @dataclass
@@ -88,7 +88,7 @@ def count_distribution(chances: np.ndarray, floor: float = SMALLEST_CHANCE) -> n
 def _halves(sizes: np.ndarray, cases: int) -> tuple[list[int], list[int]] | None:
     """Split the sets of equal steps into two with few enough outcomes to list, if possible."""
     # Cohorts of like members are worth a longer wait than the ever-doubling unlike ones.
-    limit = 2**22 // cases if sizes.size <= _FEW_SIZES else 2**15
+    limit = 2**23 // cases if sizes.size <= _FEW_SIZES else 2**15
     halves: tuple[list[int], list[int]] = ([], [])
     outcomes = [1, 1]
     for index in np.argsort(-sizes, kind="stable"):

@@ -18,8 +18,8 @@ LARGEST_LOSS = 1e15
 
 def log_ratio(above: Values, below: Values) -> Values:
     """ln(above / below), infinite for a certainty, and 0 for the 0/0 of what never happens."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = np.log(above) - np.log(below)
+    with np.errstate(all="ignore"):
+        ratio = np.log(np.divide(above, below))
     never = ratio != ratio
     return np.where(never, 0.0, ratio)[()] if never.any() else ratio
 

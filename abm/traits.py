@@ -209,3 +209,11 @@ class HasTraits(Settings):
             key: change(value) for key, value in self.traits().items() if isinstance(value, form)
         }
         return self.model_copy(update=changed) if changed else self
+
+    def split(self, members: int) -> list[Self]:
+        """A copy for each member, holding its own value from each list."""
+        lists = {key: value for key, value in self.traits().items() if isinstance(value, tuple)}
+        if not lists:
+            return [self] * members
+        rows = zip(*lists.values(), strict=True)
+        return [self.model_copy(update=dict(zip(lists, row, strict=True))) for row in rows]

@@ -7,6 +7,7 @@ from typer import Option
 
 import abm
 from abm.cli import options as o
+from abm.cli.cluster import Scheduler, executor_for
 
 
 def run(
@@ -16,6 +17,7 @@ def run(
     seed: o.Seed = None,
     exact: o.Exact = False,
     workers: o.Workers = None,
+    scheduler: Scheduler = None,
     plugins: o.Plugins = None,
     as_json: o.Json = False,
     out: o.Out = None,
@@ -34,8 +36,8 @@ def run(
         raise abm.InputError(f"{votes}: already exists; choose another name, or pass --overwrite")
     if out:
         claim_folder(out, overwrite)
-    with o.progress_bar("Sampling") as progress:
-        result = abm.run(setup, exact=exact, workers=workers, progress=progress)
+    with executor_for(scheduler) as executor, o.progress_bar("Sampling") as progress:
+        result = abm.run(setup, exact=exact, workers=workers, executor=executor, progress=progress)
     o.show(result.to_dict(), page, as_json)
     if out:
         o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")

@@ -6,6 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from abm.experiments.parallel import Progress, spread
 from abm.scenario import Scenario
 from abm.tally import Tally
@@ -31,7 +33,7 @@ def block_size(scenario: Scenario) -> int:
     if talk and not talk.network.fixed:
         links = members * talk.network.mean_degree(members)
         held = max(held, int(2 * links) // talk.graph_reuse(scenario.trials))
-    return max(1, min(_BLOCK // 8, _HELD_OPINIONS // held))
+    return max(1, min(_BLOCK // 4, _HELD_OPINIONS // held))
 
 
 def steps_in_a_life(scenario: Scenario) -> int:
@@ -52,6 +54,9 @@ class Sampler:
     def __call__(self, blocks: range) -> Tally:
         from abm.model import GroupModel
 
+        # Once it has freed one large array, glibc keeps the members' short-lived ones at hand
+        # instead of asking the kernel for fresh pages, which took a third of the time.
+        np.empty(2**21)
         scenario, size = self.scenario, block_size(self.scenario)
         with closing((self.model or GroupModel)(scenario, observed=False)) as model:
             for block in blocks:

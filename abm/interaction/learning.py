@@ -52,19 +52,19 @@ class Record:
     """One member's score in each replicate group: k right of m seen."""
 
     learning: Learning
-    right: Values = 0.0
+    right: Values
     seen: Values = 0.0
 
     def skill(self) -> Skill:
         """The accuracy (α + k)/(α + β + m), whose log-odds are ln((α + k)/(β + m - k))."""
         alpha, beta = self.learning.prior_right, self.learning.prior_wrong
-        accuracy = (alpha + self.right) / (alpha + beta + self.seen)
+        accuracy = (alpha + self.right) * (1 / (alpha + beta + self.seen))
         return Skill(accuracy, accuracy)
 
     def score(self, vote: Values, answer: Values, shown: Values) -> None:
         """`answer` runs from -1 to +1, so a tie gives half a mark; `shown` is 1 or 0."""
-        if self.learning.forgetting:
-            kept = 1 - self.learning.forgetting
-            self.right, self.seen = kept * self.right, kept * self.seen
-        self.right = self.right + (1 + vote * answer) * (shown / 2)
-        self.seen = self.seen + shown
+        from abm.kernels import keep_score
+
+        kept = 1 - self.learning.forgetting
+        keep_score(self.right, vote, answer, shown, kept)
+        self.seen = kept * self.seen + shown

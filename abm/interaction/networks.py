@@ -183,10 +183,12 @@ class Geometric(Sparse):
             points[:, :, 0] += 2 * np.arange(tries)[:, None]
             tree = KDTree(points.reshape(-1, 2), balanced_tree=False, compact_nodes=False)
             pairs = tree.query_pairs(radius, output_type="ndarray")
-            links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (tree.n, tree.n))
+            # Looking for a lone member first rules out most squares cheaply.
+            linked = np.bincount(pairs.ravel(), minlength=tree.n).reshape(tries, -1).all(axis=1)
+            pairs = pairs[linked[pairs[:, 0] // members]]
+            links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (tree.n, tree.n))
             pieces = connected_components(links, directed=False)[1].reshape(tries, members)
-            whole = np.flatnonzero(np.ptp(pieces, axis=1) == 0)
-            square = pairs[:, 0] // members
+            whole, square = np.flatnonzero(np.ptp(pieces, axis=1) == 0), pairs[:, 0] // members
             found += [pairs[square == each] % members for each in whole]
             failures = 0 if whole.size else failures + tries
             if failures >= max(100, 1_000_000 // members):

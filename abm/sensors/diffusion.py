@@ -73,17 +73,19 @@ class Diffusion(Sensor):
         return self.model_copy(update={"qualities": (quality,), "quality_weights": None})
 
     def _quality_at(self, quantile: Values) -> Values:
-        index = np.zeros(quantile.size, np.uint8)
-        for step in self.quality_steps():
-            index += quantile >= step
-        return self.mixture()[0].take(index)
+        from abm.sensors import wiener
+
+        return wiener.pick(quantile, self.quality_steps(), self.mixture()[0])
 
     def signed_drift(self, world: World, rng: np.random.Generator) -> Values:
         """±μ for each replicate group."""
         if len(self.qualities) == 1:
             return world.state * (self.drift * self.qualities[0])
         quantile = rng.random(world.size) if world.shared_quality is None else world.shared_quality
-        return self._quality_at(quantile) * self.drift * world.state
+        drift = self._quality_at(quantile)
+        drift *= self.drift
+        drift *= world.state
+        return drift
 
     def sense(self, world: World, rng: np.random.Generator) -> Opinion:
         from abm.sensors import wiener

@@ -27,6 +27,17 @@ def stop(rng: np.random.Generator, drift: np.ndarray, deadline: Values) -> tuple
 
 
 @compiled
+def pick(quantile: np.ndarray, steps: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`values[np.searchsorted(steps, quantile, "right")]`, ten times faster for a few steps."""
+    picked = np.full(quantile.size, values[0])
+    for k, step in enumerate(steps):
+        value = values[k + 1]
+        for i in range(quantile.size):
+            picked[i] = value if quantile[i] >= step else picked[i]
+    return picked
+
+
+@compiled
 def inverse_gaussian(normal: float, share: float, speed: float) -> float:
     """The time to travel distance 1 (Michael, Schucany & Haas 1976), stable at zero speed."""
     half = normal * normal / 2
@@ -55,22 +66,22 @@ def _squeeze() -> np.ndarray:
 @compiled
 def _passage_times(rng: Any, key: Any, speed: np.ndarray, squeeze: np.ndarray) -> np.ndarray:
     """Draw the time to the bound ahead as if it were alone, until the other was not hit first."""
-    time, waiting = np.empty(speed.size), np.arange(speed.size)
+    time, waiting = np.empty(speed.size), np.arange(speed.size).astype(np.uint32)
     left, drawn = speed.size, 0
     while left:
         proposed, share = rng.standard_normal(left), np.empty(left)
-        bins = np.empty(left, np.int32)
+        bins = np.empty(left, np.uint16)
         for i in range(left):
             proposed[i] = inverse_gaussian(proposed[i], uniform(key, drawn + i), speed[i])
             share[i] = uniform(key, drawn + left + i)
-            bins[i] = _BINS - _BINS / (1 + proposed[i])
+            bins[i] = np.int32(_BINS - _BINS / (1 + proposed[i]))
         drawn, left = drawn + 2 * left, 0
         for i in range(proposed.size):
             again = share[i] >= squeeze[bins[i] + 1]
             if again & (share[i] < squeeze[bins[i]]):
                 again = share[i] >= _untouched(proposed[i])
             time[waiting[i]] = proposed[i]
-            waiting[left], speed[left] = waiting[i], speed[i]
+            waiting[np.uint64(left)], speed[np.uint64(left)] = waiting[i], speed[i]
             left += again
     return time
 

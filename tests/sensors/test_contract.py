@@ -5,6 +5,8 @@ import pytest
 from scipy.special import expit
 from support import SIGMAS, group, mean_is, stepped
 
+from abm.world import World
+
 SPREAD = {"distribution": "uniform", "low": 0.3, "high": 0.95}
 MIXED = {"sensor": "diffusion", "qualities": [0.1, 0.5, 3], "quality_weights": [3, 1, 2]}
 SENSORS = {
@@ -45,3 +47,11 @@ def test_its_llr_is_calibrated(model):
     for band in np.array_split(np.argsort(claimed, kind="stable"), 10):
         error = np.sqrt(np.sum(claimed[band] * (1 - claimed[band])))
         assert abs(np.sum(model.world.state[band] > 0) - claimed[band].sum()) <= SIGMAS * error
+
+
+@pytest.mark.parametrize("chance", [0, 2.0**-18, 0.3, 1 - 2.0**-18, 1])
+def test_a_coin_is_fair_beyond_the_sixteen_bits_that_usually_settle_it(chance):
+    world, rng = World(None, np.ones(2**22 + 3, np.int8)), np.random.default_rng(1)
+    yes = sum(np.count_nonzero(world.flip(rng, float(chance), 0.5) > 0) for _ in range(40))
+    flips = 40 * world.size
+    assert abs(yes - flips * chance) <= SIGMAS * np.sqrt(flips * chance * (1 - chance))
