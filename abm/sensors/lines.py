@@ -5,7 +5,7 @@ width at half maximum. A baseline is given as orthonormal rows. Its coefficients
 flat prior in both models, so integrating over them just projects those rows out.
 """
 
-from math import asinh, ceil, erfc, exp, log, pi, sinh, sqrt
+from math import asinh, ceil, erfc, exp, log, sinh, sqrt
 from typing import Any
 
 import numpy as np
@@ -186,7 +186,7 @@ def _laplace(fit: Any, tallest: float) -> tuple[float, bool]:
     width_room = min(_SHARP * width, (width - NARROWEST) / 3, (WIDEST - width) / 3)
     centre_room = min(_SHARP * width, (FURTHEST - abs(centre)) / 3)
     inside = v[0] < height_room**2 and v[3] < centre_room**2 and v[5] < width_room**2
-    valid = settled and inside and 0.5 < determinant / _invert(rough)[0] < 2
+    valid = settled and inside and determinant > 0.4 * _invert(rough)[0]
     return -(chi2 + log(determinant + 1e-300)) / 2, valid
 
 
@@ -299,23 +299,22 @@ def _level(spectrum: np.ndarray, baseline: np.ndarray, y: np.ndarray) -> None:
 
 
 @compiled
-def _refit(
+def _survey(
     lorentzian: bool, x: np.ndarray, y: np.ndarray, baseline: np.ndarray, tallest: float, fit: Any
 ) -> Any:
-    """A weak line has several peaks, so fit again from the best node of the grid."""
-    start = _quadrature(lorentzian, x, y, baseline, tallest, fit)[1]
+    """ln evidence by quadrature, and the best fit: a weak or unresolved line has several peaks."""
+    evidence, start = _quadrature(lorentzian, x, y, baseline, tallest, fit)
     again = _fit(lorentzian, x, y, baseline, tallest, start)
-    return again if again[1][0] < fit[1][0] else fit
+    if again[1][0] < fit[1][0] - 4:
+        evidence = _quadrature(lorentzian, x, y, baseline, tallest, again)[0]
+    return evidence, again if again[1][0] < fit[1][0] else fit
 
 
 @compiled
 def weigh(
     x: np.ndarray, spectra: np.ndarray, snr: np.ndarray, baseline: np.ndarray, method: int
 ) -> Any:
-    """ln B for the Lorentzian in each row of `spectra`, and both fits' (h, c, w) as (rows, 2, 3).
-
-    Only BIC searches widely for the best fit to a weak line; the integrals do not need it.
-    """
+    """ln B for each row of `spectra`, and both fits' (h, c, w) as (rows, 2, 3)."""
     ln_b, fits, y = np.empty(snr.size), np.empty((snr.size, 2, 3)), np.empty(x.size)
     for row in range(snr.size):
         _level(spectra[row], baseline, y)
@@ -324,16 +323,12 @@ def weigh(
         rival = _fit(True, x, y, baseline, tallest, start)
         null_evidence, null_valid = _laplace(null, tallest)
         rival_evidence, rival_valid = _laplace(rival, tallest)
-        valid = null_valid and rival_valid
+        if method == _QUADRATURE or not (null_valid and rival_valid):
+            null_evidence, null = _survey(False, x, y, baseline, tallest, null)
+            rival_evidence, rival = _survey(True, x, y, baseline, tallest, rival)
         if method == _BIC:
-            if not valid:
-                null = _refit(False, x, y, baseline, tallest, null)
-                rival = _refit(True, x, y, baseline, tallest, rival)
             # The models have equally many parameters, so BIC's penalties cancel.
             null_evidence, rival_evidence = -null[1][0] / 2, -rival[1][0] / 2
-        elif method == _QUADRATURE or not valid:
-            null_evidence = _quadrature(False, x, y, baseline, tallest, null)[0]
-            rival_evidence = _quadrature(True, x, y, baseline, tallest, rival)[0]
         ln_b[row] = rival_evidence - null_evidence
         for i in range(3):
             fits[row, 0, i], fits[row, 1, i] = null[0][i], rival[0][i]

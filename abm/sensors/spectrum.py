@@ -39,7 +39,6 @@ class Spectrum(Sensor):
 
     kind = "spectrum"
     exact_skill = False
-    cost = 1000
 
     snr: Positive = Field(default=10.0, description="The line's height over the sd of the noise.")
     points: int = Field(
@@ -71,6 +70,13 @@ class Spectrum(Sensor):
                 f"{needed} parameters; give more points or a lower order",
             )
         return self
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        """A weak line, or one on a baseline, needs quadrature."""
+        weakest = np.min(getattr(self.snr, "low", self.snr)) * np.sqrt(self.points / 20)
+        quick = self.method != "quadrature" and weakest >= (7 if self.baseline is None else 20)
+        return self.points * (50 if quick else 800)
 
     @property
     def x(self) -> np.ndarray:
@@ -112,7 +118,7 @@ class Spectrum(Sensor):
         from abm.sensors.lines import line
 
         x = np.linspace(-HALF_SPAN, HALF_SPAN, 201) if x is None else x
-        fits = self.model_copy(update={"method": "bic"}).weigh(data[None], np.array([snr]))[1][0]
+        fits = self.weigh(data[None], np.array([snr]))[1][0]
         curves = {"x": self.x.copy(), "data": data, "fine_x": x}
         for lorentzian, name in ((False, "gaussian"), (True, "lorentzian")):
             curves[name] = line(lorentzian, x, *fits[int(lorentzian)])

@@ -1,0 +1,99 @@
+"""The exact distribution of a group's ln B: a normal part (Turing) plus a sum over bare votes."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from abm.experiments.bayes_factors import BayesFactors
+from abm.group import Group
+from abm.opinion import Skill
+from abm.scenario import Scenario
+from abm.traits import Distribution
+
+_MOST_SUMS = 2**20
+_MOST_SUMS_BESIDE_NORMAL = 256
+
+
+def obstacle(scenario: Scenario) -> str | None:
+    """Why the pooled ln B has no closed form here, if it has none."""
+    world, group = scenario.world, scenario.group
+    cohorts = group.cohorts.values()
+    if scenario.learning:
+        return "weights are learned"
+    if any(cohort.has(Distribution) for cohort in cohorts):
+        return "traits are drawn from a distribution"
+    if any(cohort.misreports for cohort in cohorts):
+        return "members misreport their confidence"
+    if not all(cohort.sensor.exact_skill for cohort in cohorts):
+        return "a sensor's evidence is known only by simulation"
+    if world.shared_quality or any(np.any(cohort.follows_shared_cue) for cohort in cohorts):
+        return "members share a cue or a quality"
+    normal = ~np.isnan(group.skill.d_prime)
+    if (group.each(lambda cohort: (cohort.sensor.graded,))[0] > normal).any():
+        return "a sensor's evidence is neither normal nor a bare vote"
+    if world.correlation and not normal.all():
+        return "correlated noise is worked out only for gaussian members"
+    most = _MOST_SUMS_BESIDE_NORMAL if normal.any() else _MOST_SUMS
+    if np.log(_voters(group)[1] + 1).sum() > np.log(most + 0.5):
+        return f"the votes can add up in more than {most:,} ways"
+    return None
+
+
+def solve(scenario: Scenario, levels: Iterable[float], tolerance: float) -> BayesFactors:
+    """The distribution for a scenario that has no `obstacle`."""
+    group, found = scenario.group, replace(BayesFactors.empty(levels), exact=True)
+    d_prime, rho = np.nan_to_num(group.skill.d_prime), scenario.world.correlation
+    # Alone, each llr has variance d'² and a mean of ± half that. Shared noise adds to the first.
+    strength = np.square(d_prime).sum()
+    variance = (1 - rho) * strength + rho * d_prime.sum() ** 2
+    for row, positive in enumerate((True, False)):
+        sums, chances = _vote_sums(group, positive)
+        sums += strength / 2 if positive else -strength / 2
+        if variance:
+            for mean, chance in zip(sums, chances, strict=True):
+                found.halves[0, row] += chance * _normal_bins((found.edges - mean) / variance**0.5)
+        else:
+            first, cuts = found.cuts(sums, tolerance)
+            bins = np.repeat(first + np.arange(cuts.size - 1), np.diff(cuts))
+            found.halves[0, row] = np.bincount(bins, chances, found.edges.size + 1)
+        found.mean[row] = mean = chances @ sums if np.isfinite(sums).all() else np.nan
+        found.variance[row] = variance + chances @ (sums - mean) ** 2
+    return found
+
+
+def _voters(group: Group) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct (sensitivity, specificity) among those who only vote, and how many have each."""
+    skill = group.skill
+    pairs = (skill.sensitivity + 1j * skill.specificity)[np.isnan(skill.d_prime)]
+    distinct, counts = np.unique(pairs, return_counts=True)
+    return np.column_stack([distinct.real, distinct.imag]), counts
+
+
+def _vote_sums(group: Group, positive: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each sum of llr that the bare votes can reach, in ascending order, and its chance."""
+    from abm.tails import count_distribution
+
+    sums, chances = np.zeros(1), np.ones(1)
+    for (sensitivity, specificity), count in zip(*_voters(group), strict=True):
+        if_yes, if_no = Skill(sensitivity, specificity).llr(np.array([1, -1]))
+        says_yes = sensitivity if positive else 1 - specificity
+        odds = count_distribution(np.full((1, count), says_yes))[0]
+        yeses = np.flatnonzero(odds)
+        # A vote that nobody casts adds nothing, though it would be worth infinitely much.
+        added = np.where(yeses > 0, if_yes, 0) * yeses
+        added += np.where(yeses < count, if_no, 0) * (count - yeses)
+        sums, chances = np.add.outer(sums, added).ravel(), np.outer(chances, odds[yeses]).ravel()
+    order = np.argsort(sums)
+    return sums[order], chances[order] / chances.sum()
+
+
+def _normal_bins(edges: np.ndarray) -> np.ndarray:
+    """The standard normal's mass in each bin, each taken from the nearer tail."""
+    from scipy.special import ndtr
+
+    below, above = (
+        np.diff(ndtr(edges), prepend=0, append=1),
+        np.diff(-ndtr(-edges), prepend=-1, append=0),
+    )
+    return np.where(np.append(edges, np.inf) <= 0, below, above)

@@ -1,0 +1,186 @@
+"""What follows from acting on a Bayes factor once it reaches a threshold (Jenkins eq. 1 to 4)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from abm.experiments.bayes_factors import CATEGORIES, CATEGORY_EDGES, JEFFREYS, BayesFactors
+from abm.tally import Moments
+from abm.task import Task, Values
+
+Figures = dict[str, Any]
+
+
+def positive_predictive_power(prior: float, power: Values, false_alarm_rate: Values) -> Values:
+    """Eq. 3, ΘP / (α + ΘP), for prior odds Θ. It is NaN where the threshold is never reached."""
+    with np.errstate(invalid="ignore"):
+        return np.divide(prior * power, prior * power + (1 - prior) * false_alarm_rate)
+
+
+def benefit(ppp: Values, loss_gain: float) -> Values:
+    """Eq. 4: what acting is expected to bring, in units of the gain from acting rightly."""
+    return ppp - loss_gain * (1 - ppp)
+
+
+def _plain(values: Values) -> Any:
+    """Floats for JSON, with None for what does not exist or is infinite."""
+    return np.where(np.isfinite(values), values, None).tolist()
+
+
+def _loss_gain(task: Task) -> float:
+    """A wrong yes loses W_FP - W_TN, and a right yes gains W_FN - W_TP, against saying no."""
+    return task.loss.false_alarm / task.loss.miss if task.loss.miss else np.nan
+
+
+def analyse(
+    seen: BayesFactors, task: Task, thresholds: Sequence[float] = JEFFREYS, calibrated: bool = False
+) -> Figures:
+    """All the figures of `abm evidence`. `seen` must hold cases of both states.
+
+    `calibrated` promises that B is a true Bayes factor, whose best threshold is known.
+    """
+    span, shares = seen.span(), seen.between(CATEGORY_EDGES)
+    power, alarms = seen.above(span)
+    ppp = positive_predictive_power(task.prior, power, alarms)
+    names = [(name, "negative") for name in CATEGORIES[::-1]]
+    names += [(name, "positive") for name in CATEGORIES]
+    return {
+        "prior_odds": task.prior / (1 - task.prior) if task.prior < 1 else None,
+        "loss_gain": _plain(_loss_gain(task)),
+        "positive": _moments(seen, 0),
+        "negative": _moments(seen, 1),
+        "categories": [
+            {"category": name, "favours": side, "positive": positive, "negative": negative}
+            for (name, side), (positive, negative) in zip(names, shares.T.tolist(), strict=True)
+        ],
+        "thresholds": [_at_threshold(seen, task, each) for each in thresholds],
+        "best_threshold": _best_threshold(seen, task, calibrated),
+        "decisive": _decisive(seen, task, shares),
+        "histogram": dict(
+            zip(("positive", "negative"), seen.between(span)[:, 1:-1].tolist(), strict=True),
+            edges=span.tolist(),
+        ),
+        "curve": {
+            "ln_threshold": span.tolist(),
+            "power": power.tolist(),
+            "false_alarm_rate": alarms.tolist(),
+            "ppp": _plain(ppp),
+            "benefit": _plain(benefit(ppp, _loss_gain(task))),
+        },
+    }
+
+
+def _moments(seen: BayesFactors, state: int) -> Figures:
+    mean, variance, cases = seen.mean[state], seen.variance[state], seen.cases[state]
+    if not seen.exact:
+        variance = variance * cases / (cases - 1) if cases > 1 else np.nan
+    return {
+        "cases": 0 if seen.exact else int(cases),
+        "mean": _plain(mean),
+        "mean_se": _plain(np.sqrt(variance / cases) * (not seen.exact)),
+        "variance": _plain(variance),
+        "turing_variance": _plain(2 * abs(mean)),
+    }
+
+
+def _interval(seen: BayesFactors, state: int, share: float) -> np.ndarray:
+    """Clopper and Pearson's 95% interval."""
+    if seen.exact:
+        return np.array([share, share])
+    cases = seen.cases[state]
+    count = round(share * cases)
+    return np.array(Moments(cases, cases, count, count).interval(0, 1))
+
+
+def _at_threshold(seen: BayesFactors, task: Task, threshold: float) -> Figures:
+    power, alarms = seen.above(np.log(threshold))
+    powers, alarm_rates = _interval(seen, 0, power), _interval(seen, 1, alarms)
+    ppp = positive_predictive_power(task.prior, power, alarms)
+    # Pairing opposite ends errs on the wide side.
+    ppps = positive_predictive_power(task.prior, powers, alarm_rates[::-1])
+    return {
+        "bayes_factor": threshold,
+        "power": float(power),
+        "power_interval": powers.tolist(),
+        "false_alarm_rate": float(alarms),
+        "false_alarm_rate_interval": alarm_rates.tolist(),
+        "ppp": _plain(ppp),
+        "ppp_interval": _plain(ppps),
+        "benefit": _plain(benefit(ppp, _loss_gain(task))),
+        "benefit_interval": _plain(benefit(ppps, _loss_gain(task))),
+        "loss": _loss_at(seen, task, np.log(threshold)),
+    }
+
+
+def _loss_at(seen: BayesFactors, task: Task, level: float) -> float:
+    if np.isinf(level):
+        return float(task.expected_loss(level > 0, level < 0))
+    (misses, _), (_, alarms) = seen.between([level])
+    return float(task.expected_loss(misses, alarms))
+
+
+def _best_threshold(seen: BayesFactors, task: Task, calibrated: bool) -> Figures:
+    """A true Bayes factor is best acted on where llr + bias = 0; for any other we search."""
+    nominal = 0 - task.bias
+    level = nominal
+    loss = nominal_loss = _loss_at(seen, task, nominal)
+    if searched := not calibrated and bool(np.isfinite(nominal)):
+        level = _search(seen.edges, seen.halves.sum(axis=0), task)
+        loss = _loss_at(seen, task, level)
+        if not seen.exact:
+            loss = _held_out_loss(seen, task)
+    with np.errstate(over="ignore"):
+        return {
+            "bayes_factor": _plain(np.exp(level)),
+            "ln_bayes_factor": _plain(level),
+            "loss": _plain(loss),
+            "searched": searched,
+            "nominal_bayes_factor": _plain(np.exp(nominal)),
+            "nominal_loss": nominal_loss,
+        }
+
+
+def _regrets(counts: np.ndarray, task: Task) -> np.ndarray:
+    """The regret of a threshold at each edge."""
+    positive, negative = counts / counts.sum(axis=1, keepdims=True)
+    return task.regret(positive.cumsum()[:-1], negative[:0:-1].cumsum()[::-1])
+
+
+def _search(edges: np.ndarray, counts: np.ndarray, task: Task) -> float:
+    """Of the edges that lose least, the nearest to where a true Bayes factor would be cut."""
+    regrets = _regrets(counts, task)
+    best = edges[regrets <= regrets.min() * (1 + 1e-12)]
+    level = best[np.argmin(np.abs(best + task.bias))]
+    # An edge may lie a hair from a value that occurs, so move a little way into the gap.
+    gap = best[np.abs(best - level) < 0.1]
+    inner = gap[gap.size // 2]
+    return float(level if level == -task.bias else inner)
+
+
+def _held_out_loss(seen: BayesFactors, task: Task) -> float:
+    """A threshold flatters the cases that chose it, so each half's is priced on the other half."""
+    if seen.halves.sum(axis=2).min() == 0:
+        return np.nan
+    regrets = [
+        _regrets(testing, task)[seen.edges.searchsorted(_search(seen.edges, choosing, task))]
+        for choosing, testing in (seen.halves, seen.halves[::-1])
+    ]
+    return float(task.expected_loss(0, 0) + np.mean(regrets))
+
+
+def _decisive(seen: BayesFactors, task: Task, shares: np.ndarray) -> Figures:
+    """How often evidence of 100:1 or more misleads, for each state that it may favour."""
+    found = {}
+    for state, (side, end) in enumerate((("positive", -1), ("negative", 0))):
+        right, wrong = shares[state, end], shares[1 - state, end]
+        rights, wrongs = _interval(seen, state, right), _interval(seen, 1 - state, wrong)
+        against = task.prior if state else 1 - task.prior
+        found[side] = {
+            "missed": min(float(np.delete(shares[state], end).sum()), 1.0),
+            "misleading": float(wrong),
+            "misleading_interval": wrongs.tolist(),
+            "wrong": _plain(positive_predictive_power(against, wrong, right)),
+            "wrong_interval": _plain(positive_predictive_power(against, wrongs, rights[::-1])),
+        }
+    return found

@@ -1,0 +1,180 @@
+"""The tables and plots of `abm evidence`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from abm.views.page import Page, Table, interval, number, share
+from abm.views.style import COLOURS, figure, styled
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Data = dict[str, Any]
+STATES = ("positive", "negative")
+_RANGES = {"bare mention": "1 to 3.2", "substantial": "3.2 to 10", "strong": "10 to 100"}
+_BOUNDS = np.log([1, 3.2, 10, 100])
+THRESHOLD = "threshold on ln B"
+
+
+def _percent(value: float) -> str:
+    return ">99.9%" if 0.9995 <= value < 1 else f"{100 * value:.3g}%"
+
+
+def conclusions(data: Data) -> list[str]:
+    """How often decisive evidence is wrong, and how often it is missed, for each state."""
+    said = []
+    for side, other, level in zip(STATES, STATES[::-1], ("≥ 100", "≤ 1/100"), strict=True):
+        each, cases = data["decisive"][side], data[other]["cases"]
+        if cases and not each["misleading"]:
+            most = _percent(each["misleading_interval"][1])
+            wrong = f"came in none of {cases:,} {other} cases (95% limit: {most} of them)"
+        elif each["wrong"] is None:
+            wrong = "never comes"
+        else:
+            ends = each["wrong_interval"]
+            doubt = f" ({' to '.join(map(_percent, ends))})" if cases and None not in ends else ""
+            wrong = f"is wrong {_percent(each['wrong'])}{doubt} of the times it comes"
+        missed = f"is missed in {_percent(each['missed'])} of {side} cases"
+        said.append(f"Decisive evidence for {side} (B {level}) {wrong}, and {missed}.")
+    return said
+
+
+def _odds(data: Data) -> str:
+    return "∞" if data["prior_odds"] is None else number(data["prior_odds"])
+
+
+def _origin(data: Data) -> str:
+    if data["members"] is None:
+        return f"{data['trials']:,} Bayes factors from a table"
+    who = f"{data['members']:,} members, pooled" if data["members"] > 1 else "1 member"
+    who = f"{data['member']} alone" if data["member"] else who
+    if data["learning_steps"]:
+        who += f", at the last of {data['learning_steps']:,} steps of learning"
+    how = f"{data['trials']:,} trials, seed {data['seed']}" if data["trials"] else "no sampling"
+    return f"{who}, {how}"
+
+
+def _ends(ends: list[float]) -> str:
+    return "–" if None in ends else f"{share(ends[0])} to {share(ends[1])}"
+
+
+def _best(best: Data) -> list[str]:
+    def cut(bayes_factor: float | None) -> str:
+        if bayes_factor is None:
+            return "never to say yes"
+        return f"B ≥ {number(bayes_factor)}" if bayes_factor else "always to say yes"
+
+    far = best["ln_bayes_factor"] is not None and not best["bayes_factor"]
+    where = f"ln B ≥ {number(best['ln_bayes_factor'])}" if far else cut(best["bayes_factor"])
+    loses = "" if best["loss"] is None else f", which loses {number(best['loss'])} per decision"
+    if not best["searched"]:
+        return [f"The best threshold is {where}{loses}."]
+    nominal = f"{cut(best['nominal_bayes_factor'])}, which loses {number(best['nominal_loss'])}"
+    return [
+        f"The best threshold found is {where}{loses}.",
+        f"Taking B at face value, it is {nominal}.",
+    ]
+
+
+def page(data: Data) -> Page:
+    """The result in words and tables."""
+    sampled = bool(data["trials"])
+    keys = ["mean", *["mean_se"] * sampled, "variance", "turing_variance"]
+    moments = [
+        [state, *(number(data[state][key], 2 if key == "mean_se" else 4) for key in keys)]
+        for state in STATES
+    ]
+    categories = [
+        [
+            f"{each['category']} for {each['favours']}",
+            _RANGES.get(each["category"], "100 or more"),
+            *(share(each[state]) for state in STATES),
+        ]
+        for each in data["categories"][::-1]
+    ]
+    rates, doubts = [], []
+    for each in data["thresholds"]:
+        chances, level = ("power", "false_alarm_rate", "ppp"), number(each["bayes_factor"], 6)
+        costs = [number(each["benefit"]), number(each["loss"])]
+        rates.append([level, *(share(each[key]) for key in chances), *costs])
+        benefit = None if None in each["benefit_interval"] else each["benefit_interval"]
+        doubts.append(
+            [level, *(_ends(each[f"{key}_interval"]) for key in chances), interval(benefit, 3)]
+        )
+    columns = ["power", "false alarms", "PPP", "benefit"]
+    parts: list[str | Table] = [
+        _origin(data),
+        Table(["ln B when", "mean", *["s.e."] * sampled, "variance", "Turing: 2|mean|"], moments),
+        Table(["Jeffreys' category", "odds", "when positive", "when negative"], categories),
+        f"At prior odds {_odds(data)} and loss/gain {number(data['loss_gain'])}:",
+        Table(["yes if B ≥", *columns, "loss"], rates),
+        *[Table(["95% intervals", *columns], doubts)] * sampled,
+    ]
+    if any(data[state]["mean"] is None for state in STATES):
+        parts.append("Some evidence is certain, so ln B has no finite mean or variance.")
+    if data["caveats"]:
+        parts.append(f"B need not be a true Bayes factor here: {'; '.join(data['caveats'])}.")
+    for_positive, for_negative = conclusions(data)
+    parts += [*_best(data["best_threshold"]), for_negative]
+    return Page(data["title"] or "Weight of evidence", parts, for_positive)
+
+
+def mark_categories(axes: "Axes", names: list[str] | None = None) -> None:
+    """Upright lines where Jeffreys' categories begin, with their `names` if there is room."""
+    limits = axes.get_xlim()
+    for bound in _BOUNDS:
+        axes.axvline(bound, color="0.6", linewidth=0.7, zorder=0.5)
+    for bound, name in zip(_BOUNDS, names or (), strict=False):
+        place: Any = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
+        axes.annotate(name, (bound, 1), (3, 0), rotation=90, va="top", size=8, color="0.3", **place)
+    axes.set_xlim(limits)
+
+
+def draw_histogram(axes: "Axes", histogram: Data, labels: dict[str, str]) -> None:
+    """The density of ln B in each state that has a label."""
+    edges = np.array(histogram["edges"])
+    for (state, label), colour in zip(labels.items(), COLOURS, strict=False):
+        density = np.array(histogram[state]) / np.diff(edges)
+        axes.stairs(density, edges, fill=True, color=colour, alpha=0.3)
+        axes.stairs(density, edges, color=colour, label=label)
+    axes.set(xlabel="weight of evidence, ln B", ylabel="probability density")
+
+
+def draw_roc(axes: "Axes", data: Data) -> None:
+    """Power against false alarms, with a ring at each threshold."""
+    curve, marked = data["curve"], data["thresholds"][:8]
+    rings = [(each["false_alarm_rate"], each["power"]) for each in marked]
+    points = [*zip(curve["false_alarm_rate"], curve["power"], strict=True), *rings, (0, 0), (1, 1)]
+    axes.plot(*np.transpose(sorted(points)), color=COLOURS[0])
+    axes.plot(*np.transpose(rings), "o", color="k", markerfacecolor="w", clip_on=False, zorder=3)
+    written: list[tuple[float, float]] = []
+    for each, ring in zip(marked, rings, strict=True):
+        if all(abs(ring[1] - y) > 0.05 or abs(ring[0] - x) > 0.25 for x, y in written):
+            label = f"B = {each['bayes_factor']:g}"
+            axes.annotate(label, ring, (7, -9), textcoords="offset points", size=9)
+            written.append(ring)
+    axes.set(xlabel="false-alarm rate", ylabel="power", xlim=(-0.02, 1), ylim=(0, 1.02))
+
+
+@styled
+def overview(data: Data) -> "Figure":
+    """The histogram, the ROC curve, and PPP and benefit by threshold."""
+    plot = figure(9, 6.6)
+    (spread, roc), (ppp, benefit) = plot.subplots(2, 2)
+    draw_histogram(spread, data["histogram"], {state: f"when {state}" for state in STATES})
+    spread.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    draw_roc(roc, data)
+    curve = data["curve"]
+    for axes, key in ((ppp, "ppp"), (benefit, "benefit")):
+        axes.plot(curve["ln_threshold"], np.array(curve[key], dtype=float))
+        axes.set(xlabel=THRESHOLD, xlim=spread.get_xlim())
+    ppp.set(ylabel=f"PPP at prior odds {_odds(data)}", ylim=(0, 1.02))
+    benefit.set(ylabel=f"benefit at loss/gain {number(data['loss_gain'])}")
+    benefit.axhline(0, color="0.6", linewidth=0.7, linestyle=":")
+    for axes in (spread, ppp, benefit):
+        mark_categories(axes)
+    plot.suptitle(data["title"])
+    plot.supxlabel("Upright lines mark B = 1, 3.2, 10 and 100.", fontsize=9, color="0.3")
+    return plot
