@@ -30,7 +30,7 @@ def simulate_votes(scenario: ScenarioLike, cases: int) -> pd.DataFrame:
     rng = np.random.default_rng(scenario.seed)
     members = sorted(model.agents, key=lambda member: (member.cohort, member.index))
     for member in members:
-        own = member.description.member(member.index)
+        own = member.description
         member.description = own.replacing(Distribution, lambda x: float(x.draw(rng, 1)[0]))
     model.step()
     model.close()

@@ -1,0 +1,199 @@
+"""Ranking the rules by their loss on cases that they were not fitted to, and choosing one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from abm.panels.costs import Costs
+from abm.panels.hearing import Hearing
+from abm.panels.panel import FEWEST_TO_TRUST, RECALIBRATED, Lesson, Panel
+from abm.panels.votes import Votes
+from abm.tally import Moments
+from abm.task import Loss
+
+FOLDS = 5
+BASELINE = "majority"
+SIMPLE = (BASELINE, "best-member", "always-yes", "always-no")
+ENOUGH_CASES, ENOUGH_OF_EACH = 20, 5
+
+Verdicts = dict[str, np.ndarray]
+
+
+class Scorer:
+    """Prices verdicts on cases whose truth is `positive`: 1, 0, or a chance between them.
+
+    If a `prior` is given, cases are weighted so that this share of them is positive.
+    """
+
+    def __init__(self, positive: np.ndarray, loss: Loss, prior: float | None) -> None:
+        self.chances = positive, 1 - positive
+        share = float(positive.mean())
+        wanted = share if prior is None else prior
+        pairs = (wanted, share), (1 - wanted, 1 - share)
+        self.weights = np.array([want / have if have > 1e-9 else 0.0 for want, have in pairs])
+        # A case loses if_no + yes_adds × verdict, with one pair for each state.
+        self.if_no = self.weights * [loss.false_negative, loss.true_negative]
+        self.yes_adds = self.weights * [-loss.miss, loss.false_alarm]
+
+    def _moments(self, base: np.ndarray, amount: np.ndarray) -> Moments:
+        size, squared = amount.size, amount * amount
+        count, first, second = np.transpose(
+            [(x.sum(), x @ amount, x @ squared) for x in self.chances]
+        )
+        squares = base**2 @ count + 2 * base * self.yes_adds @ first + self.yes_adds**2 @ second
+        return Moments(size, size, base @ count + self.yes_adds @ first, squares)
+
+    def gap(self, verdicts: np.ndarray, others: np.ndarray) -> Moments:
+        """The paired difference in loss."""
+        return self._moments(np.zeros(2), verdicts - others)
+
+    def gap_interval(self, gap: Moments, level: float = 0.95) -> list[float]:
+        """The interval of a paired difference."""
+        widest = float(np.abs(self.yes_adds).max())
+        return list(gap.interval(-widest, widest, level))
+
+    def figures(self, verdicts: np.ndarray, baseline: np.ndarray) -> dict[str, Any]:
+        """One rule's figures, named as `abm run` names them."""
+        ends = np.concatenate([self.if_no, self.if_no + self.yes_adds])
+        least, most = float(ends.min()), float(ends.max())
+        loss, gap = self._moments(self.if_no - least, verdicts), self.gap(verdicts, baseline)
+        same = verdicts is baseline
+        cases = np.array([x.sum() for x in self.chances])
+        yeses = np.array([x @ verdicts for x in self.chances])
+        right = self.weights @ [yeses[0], cases[1] - yeses[1]]
+        power, alarms = (
+            float(y / n) if n > 1e-9 else None for y, n in zip(yeses, cases, strict=True)
+        )
+        return {
+            "loss": least + loss.mean,
+            "loss_se": loss.standard_error,
+            "loss_interval": [least + end for end in loss.interval(0, most - least)],
+            "accuracy": float(right / verdicts.size),
+            "power": power,
+            "false_alarm_rate": alarms,
+            "difference": gap.mean,
+            "difference_se": gap.standard_error,
+            "difference_interval": [0.0, 0.0] if same else self.gap_interval(gap),
+        }
+
+
+def enough(truth: np.ndarray) -> bool:
+    """Whether there is enough truth to tell rules apart."""
+    counts = np.sum(truth > 0), np.sum(truth < 0)
+    return bool(sum(counts) >= ENOUGH_CASES and min(counts) >= ENOUGH_OF_EACH)
+
+
+def choose(verdicts: Verdicts, truth: np.ndarray, scorer: Scorer) -> str:
+    """`recalibrated`, unless another rule beats it beyond noise or a simple one does as well.
+
+    The simple one must also decide nearly every case alike, so that little rides on the choice.
+    The least loss in a table of a dozen is mostly luck, and following it does worse on new cases.
+    """
+    if not enough(truth):
+        return RECALIBRATED
+    gaps = {rule: scorer.gap(each, verdicts[RECALIBRATED]) for rule, each in verdicts.items()}
+    slack = 1e-12 * np.abs(scorer.yes_adds).max()
+    clear = [x for x, gap in gaps.items() if gap.mean + 2.6 * (gap.standard_error or 0) < -slack]
+    alike = [x for x in SIMPLE if np.abs(verdicts[x] - verdicts[RECALIBRATED]).mean() <= 0.05]
+    candidates = [*alike, *clear, RECALIBRATED]
+    least = min(gaps[rule].mean for rule in candidates)
+    return next(rule for rule in candidates if gaps[rule].mean <= least + slack)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Every rule's verdicts on the same cases."""
+
+    cross_validated: bool
+    scorer: Scorer
+    verdicts: Verdicts
+    recommended: str
+    followed: np.ndarray
+    """The decisions from making the recommendation afresh without each case, and following it."""
+    forecasts: dict[str, np.ndarray]
+    """Each case's chance of being positive, by rule, at the prevalence of these cases."""
+
+    @cached_property
+    def ranking(self) -> dict[str, dict[str, Any]]:
+        """Each rule's figures, from the least loss to the most."""
+        baseline = self.verdicts[BASELINE]
+        rules = {rule: self.scorer.figures(each, baseline) for rule, each in self.verdicts.items()}
+        return dict(sorted(rules.items(), key=lambda each: float(f"{each[1]['loss']:.9g}")))
+
+    @cached_property
+    def recommendation(self) -> dict[str, Any]:
+        """The figures of `followed`, which owe nothing to luck in the choice."""
+        return self.scorer.figures(self.followed, self.verdicts[BASELINE])
+
+
+def compare(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comparison:
+    """By cross-validation if the truth allows it, and otherwise by the model's own estimate."""
+    known = np.flatnonzero(votes.known)
+    both = np.ptp(votes.truth) == 2
+    if both and known.size >= min(FEWEST_TO_TRUST, max(len(votes.cases) / 2, 3)):
+        return _cross_validate(votes, panel, costs, seed)
+    hearing = Hearing(panel, votes)
+    verdicts = {rule: hearing.verdicts(rule) for rule in panel.rules}
+    # Reweighting starts from the chances that suit this table, not the place of use.
+    own = panel.prevalence
+    scorer = Scorer(expit(hearing.llr + logit(own)), costs.loss, costs.prior)
+    return Comparison(False, scorer, verdicts, RECALIBRATED, verdicts[RECALIBRATED], {})
+
+
+def deal(votes: Votes, seed: int) -> np.ndarray:
+    """Each case's fold, with positives spread evenly; -1 for a case with no truth."""
+    known = np.random.default_rng(seed).permutation(votes.in_order(votes.known))
+    folds = np.full(len(votes.cases), -1)
+    folds[known[np.argsort(votes.truth[known], kind="stable")]] = np.arange(known.size) % FOLDS
+    return folds
+
+
+def _cross_validate(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comparison:
+    """Nested: the rule followed on a fold is chosen by a cross-validation of the other folds."""
+    every = deal(votes, seed)
+    folds, truth = every[votes.known], votes.truth[votes.known]
+    numbers = range(folds.max() + 1)
+    parts = [votes.only(every == fold) for fold in numbers]
+
+    def without(*held_out: int) -> Panel:
+        return Lesson.of(votes.only(~np.isin(every, held_out)), costs).panel
+
+    def scorer(cases: np.ndarray, fitted: Panel) -> Scorer:
+        prior = costs.prior if votes.known.all() else fitted.task.prior
+        return Scorer(1.0 * (truth[cases] > 0), costs.loss, prior)
+
+    def joined(by_fold: dict[int, np.ndarray]) -> np.ndarray:
+        whole = np.empty(folds.size)
+        for fold, values in by_fold.items():
+            whole[folds == fold] = values
+        return whole[np.isin(folds, list(by_fold))]
+
+    def verdicts_of(hearings: dict[int, Hearing]) -> Verdicts:
+        return {
+            rule: joined({fold: each.verdicts(rule) for fold, each in hearings.items()})
+            for rule in panel.rules
+        }
+
+    outer = {fold: Hearing(without(fold), parts[fold]) for fold in numbers}
+    chosen = dict.fromkeys(numbers, RECALIBRATED)
+    if enough(truth):
+        inner = {frozenset(pair): without(*pair) for pair in combinations(numbers, 2)}
+        for fold in numbers:
+            others = {
+                x: Hearing(inner[frozenset((x, fold))], parts[x]) for x in numbers if x != fold
+            }
+            rest = folds != fold
+            chosen[fold] = choose(verdicts_of(others), truth[rest], scorer(rest, outer[fold].panel))
+    verdicts, whole = verdicts_of(outer), scorer(folds >= 0, panel)
+    followed = joined({fold: each.decisions(chosen[fold]) for fold, each in outer.items()})
+    evidence = {
+        RECALIBRATED: {fold: each.llr for fold, each in outer.items()},
+        "bayes": {fold: x.votes.by_case(x.ballots("bayes")) for fold, x in outer.items()},
+    }
+    odds = logit(np.mean(truth > 0))
+    forecasts = {rule: expit(joined(each) + odds) for rule, each in evidence.items()}
+    return Comparison(True, whole, verdicts, choose(verdicts, truth, whole), followed, forecasts)

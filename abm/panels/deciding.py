@@ -1,0 +1,100 @@
+"""`abm decide`: apply a fitted panel to new cases."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from abm.errors import InputError, suggest
+from abm.panels.costs import Costs
+from abm.panels.fitting import FitResult
+from abm.panels.hearing import Hearing
+from abm.panels.layout import Named, some
+from abm.panels.panel import RECALIBRATED, Panel
+from abm.panels.reading import read_votes
+from abm.panels.storage import Fitted
+from abm.panels.votes import Votes, by_name
+from abm.settings import as_kind
+from abm.tables import TableLike
+from abm.task import Task
+
+
+def decide(
+    panel: FitResult | str | Path,
+    votes: TableLike,
+    *,
+    rule: str | None = None,
+    explain: bool = False,
+    changes: Mapping[str, Any] | None = None,
+    columns: Named | None = None,
+    positive: object = None,
+    sheet: str | None = None,
+    tell: Callable[[str], None] | None = None,
+) -> pd.DataFrame:
+    """A row for each case, in order of id: its `decision` (1 or 0) and `probability` of yes.
+
+    `panel` is what `fit` returned, or its `panel.json`. With `explain` there is a row for each
+    vote, with its `ballot` under the rule and whether it `carried` the decision. `tell` gets each
+    note on the table; without it, those on strangers and missing confidence become warnings.
+    """
+    if not isinstance(panel, FitResult | str | Path):
+        raise InputError("panel: must be what abm.fit returned, or the path of a panel.json")
+    fitted = panel.fitted if isinstance(panel, FitResult) else Fitted.read(panel)
+    learned, task = fitted.panel, fitted.panel.task
+    costs = Costs(task.loss, task.prior).with_changes(changes)
+    wanted = Task(learned.prevalence if costs.prior is None else costs.prior, costs.loss)
+    # The recommendation was for the costs of the fit; only a probability suits any others.
+    name = as_kind(rule) if rule else fitted.recommended if wanted == task else RECALIBRATED
+    if name not in learned.rules:
+        raise InputError(f"--rule: this panel has no '{rule}'; {suggest(name, learned.rules)}")
+    table = read_votes(
+        votes,
+        columns=columns,
+        positive=positive,
+        sheet=sheet,
+        fitted=fitted.labels,
+        read_truth=False,
+    )
+    if learned.calibration:
+        learned.calibration.check_scale(table)
+    for note in table.notes if tell else ():
+        tell(note)
+    for note in _cautions(learned, table):
+        tell(note) if tell else warnings.warn(note, stacklevel=2)
+
+    hearing = Hearing(replace(learned, task=wanted), table.seated(learned.members))
+    decisions = hearing.decisions(name).astype(int)
+    cases = pd.DataFrame(
+        {"case": table.cases, "decision": decisions, "probability": hearing.probability.round(9)}
+    )
+    order = by_name(table.cases)
+    if not explain:
+        return cases.iloc[order].reset_index(drop=True)
+    ballots = hearing.ballots(name).round(9) + 0.0
+    towards = ballots * (2 * decisions - 1)[table.case]
+    each = pd.DataFrame(
+        {
+            "member": table.members[table.member],
+            "vote": (table.vote > 0).astype(int),
+            "ballot": ballots,
+            "carried": hearing.carried(name).astype(int),
+        },
+        index=table.case,
+    )
+    each = each.iloc[np.lexsort([np.argsort(by_name(table.members))[table.member], -towards])]
+    return cases.iloc[order].join(each).reset_index(drop=True)
+
+
+def _cautions(panel: Panel, votes: Votes) -> list[str]:
+    notes = []
+    if strangers := sorted(set(votes.members) - set(panel.members)):
+        notes.append(f"Not in the panel, so taken to be typical of it: {some(strangers)}.")
+    if silent := sorted(votes.cases[votes.sizes == 0]):
+        notes.append(f"Decided by the prevalence and costs alone, having no votes: {some(silent)}.")
+    if panel.calibration and votes.confidence is None:
+        notes.append("There is no confidence here, so each member's usual one is assumed.")
+    return notes

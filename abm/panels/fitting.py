@@ -1,0 +1,183 @@
+"""`abm fit`: learn from a table of votes, and say which rule to use."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from abm import files
+from abm.errors import InputError
+from abm.panels import diagnostics, sharing, storage
+from abm.panels.comparison import BASELINE, Comparison, compare
+from abm.panels.conclusion import conclusion
+from abm.panels.costs import Costs
+from abm.panels.layout import Named, some
+from abm.panels.panel import Lesson
+from abm.panels.reading import TruthLike, read_votes
+from abm.panels.votes import Votes
+from abm.tables import TableLike
+from abm.task import Loss
+from abm.views import fit as views
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def fit(
+    votes: TableLike,
+    *,
+    truth: TruthLike | None = None,
+    changes: Mapping[str, Any] | None = None,
+    columns: Named | None = None,
+    positive: object = None,
+    sheet: str | None = None,
+    seed: int = 0,
+) -> "FitResult":
+    """Estimate each member's skill, rank the rules by their loss, and recommend one.
+
+    `changes` holds the costs and the prevalence, as in {"loss.false_negative": 5,
+    "world.prior": 0.1}. `columns` maps roles to headers, as in {"member": "judge"}. `positive` is
+    the label for yes. `seed` deals the cases into folds.
+    """
+    costs = Costs(Loss()).with_changes(changes)
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed: must be a whole number from 0 up, not {seed!r}")
+    table = read_votes(votes, truth=truth, columns=columns, positive=positive, sheet=sheet)
+    if silent := sorted(table.cases[table.sizes == 0]):
+        notes = [*table.notes, f"Cases left out, having no votes: {some(silent)}."]
+        table = replace(table.only(table.sizes > 0), notes=notes)
+    if not table.known.any() and (len(table.members) < 3 or table.sizes.max() < 2):
+        raise InputError(
+            f"{table.source}: without any truth, skill can be told only from 3 or more members "
+            "who vote on the same cases; add a truth column, or give --truth FILE"
+        )
+    lesson = Lesson.of(table, costs)
+    return FitResult(table, lesson, compare(table, lesson.panel, costs, seed), int(seed))
+
+
+@dataclass(frozen=True, repr=False)
+class FitResult:
+    """What `fit` found. Give it to `decide`, or `save` it."""
+
+    votes: Votes
+    lesson: Lesson
+    comparison: Comparison
+    seed: int
+
+    @property
+    def recommended(self) -> str:
+        """The rule that `decide` will use."""
+        return self.comparison.recommended
+
+    @property
+    def fitted(self) -> storage.Fitted:
+        """The part that `panel.json` keeps."""
+        return storage.Fitted(self.lesson.panel, self.recommended, self.votes.labels)
+
+    @property
+    def rules(self) -> dict[str, dict[str, Any]]:
+        """Each rule's figures, from the least loss to the most."""
+        return {rule: dict(figures) for rule, figures in self.comparison.ranking.items()}
+
+    @property
+    def members(self) -> pd.DataFrame:
+        """One row for each member."""
+        return diagnostics.members(self.votes, self.lesson)
+
+    @cached_property
+    def shared_errors(self) -> dict[str, Any]:
+        """The correlation between members, and the loss of a majority against its size."""
+        lesson, panel = self.lesson, self.lesson.panel
+        votes, positive = self.votes.only(lesson.trusted), lesson.positive[lesson.trusted]
+        found = sharing.correlation(votes, panel.skill, positive)
+        rho = found["correlation"] or 0.0
+        return found | {
+            "against": "truth" if votes.known.all() else "inferred truth",
+            "group_sizes": sharing.by_group_size(votes, panel.skill, positive, panel.task, rho),
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        votes, panel, comparison = self.votes, self.lesson.panel, self.comparison
+        rules, happened = self.rules, 1.0 * (votes.truth[votes.known] > 0)
+        rules["quorum"] |= {"votes": panel.quorum, "of": panel.size}
+        data = {
+            "format": files.FORMAT,
+            "cases": len(votes.cases),
+            "members": len(votes.members),
+            "votes": votes.vote.size,
+            "cases_with_truth": int(votes.known.sum()),
+            "seed": self.seed,
+            "prevalence": panel.prevalence,
+            "prior": panel.task.prior,
+            "loss": panel.task.loss.to_dict(resolved=True),
+            "basis": "cross-validation" if comparison.cross_validated else "model",
+            "baseline": BASELINE,
+            "recommended": self.recommended,
+            "recommendation": comparison.recommendation,
+            "conclusion": conclusion(votes, comparison),
+            "rules": rules,
+            **self.shared_errors,
+            "reliability": {
+                rule: diagnostics.reliability(forecast, happened)
+                for rule, forecast in comparison.forecasts.items()
+            },
+            "confidence": diagnostics.stated_confidence(votes, self.lesson),
+            "panel": self.members.to_dict("records"),
+            "notes": votes.notes,
+        }
+        return _rounded(data)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each rule."""
+        from abm.experiments.run import as_row
+
+        rules = _rounded(self.rules)
+        return pd.DataFrame([{"rule": rule} | as_row(each) for rule, each in rules.items()])
+
+    def plot(self) -> "Figure":
+        """The ranking of the rules."""
+        return views.ranking(self.to_dict())
+
+    def plots(self) -> "dict[str, Figure]":
+        """Every plot of the report, by name."""
+        return views.plots(self.to_dict())
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> Path:
+        """Write `panel.json`, scenarios of the panel, the tables, the plots and a report."""
+        from abm.views.report import write_report
+
+        folder, data, panel = (
+            files.claim_folder(folder, overwrite),
+            self.to_dict(),
+            self.fitted.panel,
+        )
+        rho = data["correlation"] or 0.0
+        texts = {
+            "panel.json": files.to_json(self.fitted.to_dict()),
+            "scenario.toml": storage.scenario(panel, rho),
+            "recruits.toml": storage.recruits(panel, self.lesson.records.prior, rho),
+            "results.csv": files.to_csv(self.to_frame()),
+            "members.csv": files.to_csv(pd.DataFrame(data["panel"])),
+            "result.json": files.to_json(data | {"versions": files.versions()}),
+        }
+        for name, text in texts.items():
+            files.write_text(folder / name, text)
+        write_report(folder, views.page(data, most_members=500), views.plots(data))
+        return folder
+
+    def __repr__(self) -> str:
+        return views.page(self.to_dict()).to_text()
+
+
+def _rounded(value: Any) -> Any:
+    """To 9 digits. The last ones are rounding error, which depends on the order of the rows."""
+    if isinstance(value, dict):
+        return {key: _rounded(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_rounded(each) for each in value]
+    return float(f"{value:.9g}") + 0.0 if isinstance(value, float) else value

@@ -1,0 +1,110 @@
+"""Each member's sensitivity and specificity, from full, partial or no truth.
+
+The model is Dawid & Skene's (1979). Each rate has a beta prior fitted to the whole panel, so a
+member with a short record is taken to be much like the others.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import betaln, expit, logit, softmax
+
+from abm.opinion import Skill
+from abm.panels.votes import Votes
+
+YES_AND_NO = np.array([[1], [-1]], np.int8)
+_STRENGTHS = np.geomspace(0.5, 500, 16)
+_MOST_ROUNDS = 300
+
+
+@dataclass(frozen=True)
+class Records:
+    """Arrays are (2 states, 2, seats): positive and negative cases, then right and wrong votes."""
+
+    counts: np.ndarray
+    prior: np.ndarray
+    """The beta prior as so many more votes, (2, 2, 1)."""
+
+    @classmethod
+    def of(cls, counts: np.ndarray) -> Self:
+        """These counts, under the prior that suits them."""
+        return cls(counts, np.array([_panel_prior(*state) for state in counts])[..., None])
+
+    @cached_property
+    def skill(self) -> Skill:
+        """The posterior means."""
+        return _rates(self.counts + self.prior)
+
+    @property
+    def typical(self) -> Skill:
+        """What to expect of a member with no record."""
+        return _rates(self.prior)
+
+    def without_own(self, votes: Votes, positive: np.ndarray) -> Skill:
+        """For each vote, its member's skill judged by the other cases alone.
+
+        `positive` and `1 - positive` are what each case added to the counts.
+        """
+        share, yes = positive[votes.case], votes.vote > 0
+        own = np.array([[share * yes, share * ~yes], [(1 - share) * ~yes, (1 - share) * yes]])
+        return _rates(np.maximum(self.counts[..., votes.member] - own, 0) + self.prior)
+
+
+def _rates(counts: np.ndarray) -> Skill:
+    return Skill(*counts[:, 0] / counts.sum(axis=1))
+
+
+def _panel_prior(right: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+    """Empirical Bayes for the beta-binomial, averaged over the prior's strength.
+
+    Before any data, members are about 70% right and the prior is worth about 6 votes.
+    """
+    seen, strength = right + wrong, _STRENGTHS[:, None]
+    weight = strength / (seen + strength)
+    mean = (weight @ right + 2 * 0.7) / (weight @ seen + 2)
+    a, b = strength * mean[:, None], strength * (1 - mean[:, None])
+    support = (betaln(a + right, b + wrong) - betaln(a, b)).sum(axis=1)
+    chances = softmax(support - np.log(_STRENGTHS / 6) ** 2 / 2)
+    return np.exp(chances @ np.log(_STRENGTHS)) * np.array([chances @ mean, 1 - chances @ mean])
+
+
+def count(votes: Votes, positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+    """Right and wrong votes, where each case counts so much as positive and as negative."""
+    return np.array([votes.by_choice(positive), votes.by_choice(negative)[::-1]])
+
+
+def from_truth(votes: Votes) -> Records:
+    """From the cases whose truth is known, and no others."""
+    return Records.of(count(votes, 1.0 * (votes.truth > 0), 1.0 * (votes.truth < 0)))
+
+
+def infer(votes: Votes, start: Records) -> tuple[Records, np.ndarray]:
+    """Expectation-maximisation: the records, and each case's chance of being positive.
+
+    With no truth, `start` gives every member the same skill, so this begins from the majority.
+    """
+    records, prevalence = start, 0.5
+    known, positive = np.flatnonzero(votes.known), 1.0 * (votes.truth > 0)
+    if known.size == positive.size:
+        return records, positive
+    cast = votes.by_choice(np.ones(positive.size))
+    for rounds in range(_MOST_ROUNDS):
+        before = positive
+        positive = expit(votes.add_up(records.skill.llr(YES_AND_NO)) + logit(prevalence))
+        positive[known] = before[known]
+        prevalence = smoothed_share(positive)
+        if_positive = votes.by_choice(positive)
+        counts = np.array([if_positive, np.maximum(cast - if_positive, 0)[::-1]])
+        # The prior moves slowly and costs more than the rest, so it is refitted ever more rarely.
+        refit = rounds & (rounds - 1) == 0
+        records = Records.of(counts) if refit else Records(counts, records.prior)
+        if np.abs(positive - before).mean() < 5e-5:
+            break
+    return records, positive
+
+
+def smoothed_share(positive: np.ndarray) -> float:
+    """Laplace's rule of succession, which never gives 0 or 1."""
+    return float((positive.sum() + 1) / (positive.size + 2))
