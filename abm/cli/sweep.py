@@ -1,1 +1,157 @@
-COMMANDS: tuple = ()
+"""`abm sweep`, `abm redraw` and `abm design`."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+import abm
+from abm.cli import options as o
+from abm.cli.cluster import Scheduler, executor_for
+from abm.errors import InputError
+
+Plot = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="A figure to plot, such as power.  [default: loss]"),
+]
+_RANGE = ("from", "to", "steps", "scale")
+
+
+def _read_axis(text: str) -> tuple[str, Any]:
+    """KEY=1,3,5 or KEY=FROM:TO[:STEPS][:log]; with nothing after the key, its values are None."""
+    key, _, values = (part.strip() for part in text.partition("="))
+    parts = [o.read_value(part.strip()) for part in values.split(":")]
+    if len(parts) > 1 and isinstance(parts[0], int | float):
+        if len(parts) > len(_RANGE):
+            raise InputError(f"--vary {text}: write a range as FROM:TO:STEPS, such as 0.1:0.9:9")
+        names = ("from", "to", "scale") if parts[2:] == ["log"] else _RANGE
+        return key, dict(zip(names, parts, strict=False))
+    return key, o.read_value(values) if values else None
+
+
+def sweep(
+    scenario: o.ScenarioName,
+    out: Annotated[Path, Option(metavar="DIR", help="Keep the work and the results here.")],
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUES", help="An axis: KEY=1,3,5 or KEY=FROM:TO:STEPS[:log]."),
+    ] = None,
+    design: Annotated[
+        str | None,
+        Option(metavar="NAME", help="grid, together, latin-hypercube, sobol or sensitivity."),
+    ] = None,
+    samples: Annotated[int | None, Option(help="How many points a sampled design draws.")] = None,
+    changes: o.Changes = None,
+    trials: o.Trials = None,
+    precision: Annotated[
+        float | None, Option(metavar="SE", help="Sample until each loss has this standard error.")
+    ] = None,
+    exact: o.Exact = False,
+    seed: o.Seed = None,
+    plot: Plot = None,
+    workers: o.Workers = None,
+    scheduler: Scheduler = None,
+    plugins: o.Plugins = None,
+    as_json: o.Json = False,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Run a scenario at many points. Repeat the command to resume it."""
+    setup = o.read_scenario(scenario, changes, plugins, trials, seed)
+    # A key that is fixed here is no longer one of the file's axes.
+    axes: dict[str, Any] = dict.fromkeys(o.read_changes(changes))
+    if seed is not None:
+        axes["seed"] = None
+    if trials is not None:
+        if precision is not None:
+            raise InputError("--trials: clashes with --precision, which sets them; remove one")
+        axes |= dict.fromkeys(("trials", "exact", "precision"))
+    for text in vary or ():
+        if "=" not in text:
+            raise InputError(f"--vary {text}: give its values too, such as {text}=1,3,5")
+        axes.update([_read_axis(text)])
+    axes |= {key: x for key, x in (("design", design), ("samples", samples)) if x is not None}
+    how = {"exact": exact, "precision": precision, "plot": plot, "workers": workers}
+    try:
+        with executor_for(scheduler) as executor, o.progress_bar("Sweeping") as progress:
+            warnings.filterwarnings("ignore", ".* points failed")  # the page says so
+            result = abm.sweep(
+                setup,
+                axes,
+                out=out,
+                overwrite=overwrite,
+                executor=executor,
+                progress=progress,
+                **how,
+            )
+    except KeyboardInterrupt:
+        o.tell("Stopped. Repeat the command to go on from the points that were finished.")
+        raise
+    _show(result, as_json)
+    if result.failures:
+        o.tell(f"error: some points failed; see {out / 'failures.csv'}. A repeat tries them again.")
+        raise Exit(1)
+
+
+def redraw(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The --out folder of a sweep.")],
+    plot: Plot = None,
+    also: Annotated[
+        str | None, Option(metavar="FORMAT", help="Save each plot as pdf or svg too.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Draw a saved sweep's plots and report again."""
+    from abm.experiments import saved
+
+    _show(saved.redraw(folder, plot, also), as_json)
+
+
+def _show(result: Any, as_json: bool) -> None:
+    o.show(result.to_dict() if as_json else {}, lambda _: result.page(), as_json)
+    o.tell(f"Saved {result.folder / 'report.html'}")
+
+
+def design(
+    scenario: o.ScenarioName,
+    vary: Annotated[
+        str, Option(metavar="KEY[=FROM:TO]", help="The key to choose, and where to look.")
+    ],
+    loss: Annotated[float | None, Option(help="The most loss per decision.")] = None,
+    power: Annotated[float | None, Option(help="The least share of positives to catch.")] = None,
+    false_alarm_rate: Annotated[
+        float | None, Option(help="The largest share of negatives to call positive.")
+    ] = None,
+    member_cost: Annotated[
+        float | None, Option(help="A member's cost per decision; finds the cheapest size.")
+    ] = None,
+    changes: o.Changes = None,
+    trials: o.Trials = None,
+    seed: o.Seed = None,
+    exact: o.Exact = False,
+    workers: o.Workers = None,
+    scheduler: Scheduler = None,
+    plugins: o.Plugins = None,
+    as_json: o.Json = False,
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Find how large a group, or any other key, must be to meet a target."""
+    from abm.files import claim_folder
+    from abm.views.design import page
+
+    setup = o.read_scenario(scenario, changes, plugins, trials, seed)
+    if out:
+        claim_folder(out, overwrite)
+    aims = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
+    how = {"member_cost": member_cost, "exact": exact, "workers": workers}
+    with executor_for(scheduler) as executor, o.progress_bar("Searching") as progress:
+        result = abm.design(
+            setup, *_read_axis(vary), **aims, **how, executor=executor, progress=progress
+        )
+    o.show(result.to_dict(), page, as_json)
+    if out:
+        o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")
+
+
+COMMANDS = (sweep, redraw, design)

@@ -1,0 +1,205 @@
+"""`abm design`: how large a group, or any other key, must be."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from math import ceil, isfinite
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from abm import exact as exactly
+from abm import files
+from abm.errors import BadKey, InputError
+from abm.experiments.axes import Axis, plain, takes_whole_numbers
+from abm.experiments.parallel import Progress
+from abm.experiments.readings import Gauge
+from abm.experiments.run import solvable
+from abm.experiments.searches import Answer, Cheapest, Search, Smallest, Targets
+from abm.loading import ScenarioLike, load
+from abm.scenario import Scenario
+from abm.settings import as_key
+from abm.views import design as views
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+FURTHEST_EXACT, FURTHEST_SAMPLED = 1000, 200
+"""How far a search over whole numbers goes unless it is given a range."""
+_SCAN = np.linspace(0, 1, 101)
+
+
+def design(
+    scenario: ScenarioLike,
+    vary: str,
+    values: Any = None,
+    *,
+    loss: float | None = None,
+    power: float | None = None,
+    false_alarm_rate: float | None = None,
+    member_cost: float | None = None,
+    trials: int | None = None,
+    seed: int | None = None,
+    exact: bool = False,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> "DesignResult":
+    """For each rule, the smallest value of the key `vary` that meets all the targets given.
+
+    With `member_cost`, it is instead the count with the least loss plus cost of its members.
+    `values` is a list or a range, written as an axis of a sweep is.
+    """
+    base = load(scenario).model_copy(update={"sweep": None}).seeded(trials, seed)
+    asked = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
+    asked = {name: target for name, target in asked.items() if target is not None}
+    targets = _targets(base, vary, asked, member_cost)
+    candidates, continuous = _candidates(base, vary, values)
+    # Any of the values could pass or fail by luck, so each interval allows for all of them.
+    counted = len(candidates) if values is not None else min(len(candidates), FURTHEST_SAMPLED)
+    gauge = Gauge(base, vary, 1 - 0.05 / (counted + 20), exact, workers, executor)
+    searches: dict[str, Search] = {
+        rule.label: Cheapest(rule.label, gauge, targets, cost=member_cost)
+        if member_cost
+        else Smallest(rule.label, gauge, targets, continuous=continuous)
+        for rule in (solvable(base) if exact else base).all_rules
+    }
+    needed = targets.trials_needed(base, gauge.level)
+    answers: dict[str, Answer] = {
+        rule.label: {"value": None, "method": "sampled", "trials_needed": ceil(needed)}
+        for rule in base.all_rules
+        if needed > base.trials and rule.label in searches and exactly.obstacle(base, rule)
+    }
+    going = [rule for rule in searches if rule not in answers]
+    for done, value in enumerate(candidates):
+        if not going:
+            break
+        readings = gauge.read(value, going, lambda rule, x: searches[rule].hopeless(x))
+        for rule, reading in readings.items():
+            searches[rule].see(value, reading)
+            tired = reading.trials and values is None and not continuous
+            if searches[rule].over or (tired and value >= FURTHEST_SAMPLED):
+                going.remove(rule)
+        if progress:
+            progress(done + 1, len(candidates))
+    if gauge.first_refusal and not any(search.seen for search in searches.values()):
+        raise gauge.first_refusal
+    rules = {rule: answers.get(rule) or _answer(search) for rule, search in searches.items()}
+    question = {"vary": vary, "targets": asked, "member_cost": member_cost}
+    return DesignResult(base, question, rules, searches)
+
+
+def _targets(base: Scenario, key: str, asked: dict[str, Any], cost: float | None) -> Targets:
+    if not asked and cost is None:
+        raise InputError("give a target (--loss, --power or --false-alarm-rate) or --member-cost")
+    for name, target in asked.items():
+        if not (isfinite(target) if name == "loss" else 0 < target < 1):
+            cure = f"; for {target:g}% write {target / 100:g}" if 1 < target < 100 else ""
+            rule = "a number" if name == "loss" else "above 0 and below 1"
+            raise InputError(f"{name}: must be {rule}, not {target:g}{cure}")
+    if cost is not None and not (isfinite(cost) and cost > 0):
+        raise InputError(f"member_cost: must be above 0, not {cost:g}; it is a loss per decision")
+    if cost is not None and not as_key(key).endswith(".count"):
+        cure = f"vary a count, such as members.{next(iter(base.members))}.count"
+        raise InputError(f"member_cost: needs a key that sets the group's size, not {key}; {cure}")
+    if as_key(key) in ("seed", "trials", "format"):
+        raise InputError(f"{key}: is no property of the group; vary another key")
+    limits = dict(asked)
+    if "power" in limits:
+        limits["miss_rate"] = 1 - limits.pop("power")
+    return Targets(limits)
+
+
+def _candidates(base: Scenario, key: str, values: Any) -> tuple[list[Any], bool]:
+    """The values to try in rising order, and whether those between them are allowed too."""
+
+    def allows(value: float) -> bool:
+        try:
+            return bool(base.with_changes({key: value}))
+        except InputError:
+            return False
+
+    for name, cohort in base.members.items():
+        if as_key(key) == as_key(f"members.{name}.count") and cohort.has(tuple):
+            cure = "give the cohort one number or a distribution for each trait"
+            raise InputError(f"{key}: cannot change while members are listed one by one; {cure}")
+    if values is not None:
+        try:
+            axis = Axis.read(base, key, plain(values))
+        except BadKey as error:
+            raise InputError(f"{key}: {error}") from None
+        found = [row[key] for row in axis.rows or axis.at(_SCAN)]
+        if not all(type(value) in (int, float) and isfinite(value) for value in found):
+            raise InputError(f"{key}: only numbers have a smallest; use `abm sweep` for others")
+        return sorted(set(found)), not (axis.rows or axis.whole)
+    if takes_whole_numbers(base, key):
+        return list(range(FURTHEST_EXACT + 1)), False
+    if allows(-1.5):
+        raise InputError(f"{key}: may be negative, so give a range, as in --vary {key}=-2:2")
+    if allows(1.5) or allows(1000.0):
+        return [0.0, *(float(f"{x:.3g}") for x in np.geomspace(1e-3, 1e6, 136))], True
+    # Rules that know a member's accuracy do as well at 0.1 as at 0.9, which is not what is meant.
+    least = 0.5 if as_key(key).endswith(".accuracy") else 0
+    return [round(x, 2) for x in _SCAN.tolist() if x >= least], True
+
+
+def _answer(search: Search) -> Answer:
+    if not search.seen:
+        return {"value": None, "method": "exact", "searched": None}
+    readings = search.seen.values()
+    rough = any(x.at("loss", "best") < x.at("loss", "worst") for x in readings)
+    sampled = any(x.trials for x in readings)
+    return search.answer() | {
+        "method": "sampled" if sampled else "approximate" if rough else "exact"
+    }
+
+
+@dataclass(frozen=True, repr=False)
+class DesignResult:
+    """What `design` found."""
+
+    scenario: Scenario
+    question: dict[str, Any]
+    rules: dict[str, Answer]
+    searches: dict[str, Search]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        scenario, sampled = (
+            self.scenario,
+            any(x["method"] == "sampled" for x in self.rules.values()),
+        )
+        heading = {"format": files.FORMAT, "title": scenario.title, "seed": scenario.seed}
+        trials = {"trials": scenario.trials if sampled else 0}
+        return heading | trials | self.question | {"rules": self.rules}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each rule and each value scanned."""
+        import pandas as pd
+
+        rows = [
+            {self.question["vary"]: value, "rule": rule, **reading.to_row()}
+            for rule, search in self.searches.items()
+            for value, reading in search.seen.items()
+        ]
+        return pd.DataFrame(rows)
+
+    def plot(self) -> "Figure":
+        """Each targeted figure along the search."""
+        return views.course(self.to_dict(), self.to_frame())
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> Path:
+        """Write the scan, the JSON, the plot, a report and the scenario."""
+        from abm.views.report import write_report
+
+        folder, data = files.claim_folder(folder, overwrite), self.to_dict()
+        files.write_text(folder / "scenario.toml", scenario := self.scenario.to_toml())
+        files.write_text(folder / "results.csv", files.to_csv(self.to_frame()))
+        provenance = {"versions": files.versions()}
+        files.write_text(folder / "design.json", files.to_json(data | provenance))
+        write_report(folder, views.page(data), {"design": self.plot()}, scenario=scenario)
+        return folder
+
+    def __repr__(self) -> str:
+        return views.page(self.to_dict()).to_text()

@@ -1,0 +1,131 @@
+"""One point of a sweep: its scenario, and its rows of the table."""
+
+import hashlib
+import inspect
+import json
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
+from dataclasses import dataclass
+from typing import Any
+
+from abm.errors import InputError
+from abm.experiments import precision
+from abm.experiments.plan import Point, cell
+from abm.experiments.run import RunResult, as_row, run, solvable
+from abm.experiments.sampling import Sampler
+from abm.experiments.store import Row
+from abm.loading import plugins
+from abm.scenario import Scenario
+from abm.settings import as_kind
+
+_LONG = 200
+"""A point of more jobs than this, some 20 seconds, is shared among the workers."""
+_LIBRARIES = ("abm.", "pydantic", "builtins")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A point's rows; or why it failed; or else the trials of a point too long for one worker."""
+
+    number: int
+    point: Point
+    rows: list[Row] | None = None
+    failure: str | None = None
+    trials: int = 0
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    """The work of one job: given a numbered point, it returns the outcome."""
+
+    base: Scenario
+    """Seeded. Every point has its seed, so that they share their draws."""
+    exact: bool
+    precision: float | None
+    classes: list[type]
+    """Users' sensors and rules, which travel with the job so that workers know their names."""
+
+    def check(self, number: int, point: Point) -> None:
+        """Refuse a point that could not run."""
+        try:
+            scenario = self.base.with_changes(point)
+            if self.exact:
+                solvable(scenario)
+            if self.precision:
+                precision.check_reach(scenario, self.precision)
+        except InputError as error:
+            raise InputError(f"{error}\n(at point {number + 1}: {describe(point)})") from None
+
+    def __call__(self, job: tuple[int, Point]) -> Outcome:
+        number, point = job
+        try:
+            scenario = self.base.with_changes(point)
+            if self.precision:
+                scenario = scenario.prepared()
+                trials = precision.trials_for(scenario, self.precision)
+                scenario = scenario.model_copy(update={"trials": trials})
+            if not self.exact and Sampler(scenario).jobs()[1] > _LONG:
+                return Outcome(number, point, trials=scenario.trials)
+            return _tabulated(number, point, run(scenario, exact=self.exact, workers=1))
+        except Exception as error:
+            return _failed(number, point, error)
+
+    def share_out(self, long: Outcome, workers: int | None, executor: Executor | None) -> Outcome:
+        """The outcome of a long point, with every worker doing a part."""
+        try:
+            scenario = self.base.with_changes(long.point)
+            result = run(scenario, trials=long.trials, workers=workers, executor=executor)
+            return _tabulated(long.number, long.point, result)
+        except (BrokenExecutor, CancelledError):
+            raise
+        except Exception as error:
+            return _failed(long.number, long.point, error)
+
+
+def _failed(number: int, point: Point, error: Exception) -> Outcome:
+    return Outcome(number, point, failure=f"{type(error).__name__}: {error}")
+
+
+def _tabulated(number: int, point: Point, result: RunResult) -> Outcome:
+    data = result.to_dict()
+    rules, shared = data["rules"], dict[str, Any]()
+    for cohort, time in data.get("decision_times", {}).items():
+        shared |= {f"time.{cohort}": time["mean"], f"time.{cohort}_se": time["se"]}
+    shared |= {x: y for x, y in data.get("deliberation", {}).items() if not isinstance(y, dict)}
+    for rule, curve in data.get("learning", {}).get("rules", {}).items():
+        rules[rule] |= {
+            "last_loss": curve["loss"][-1],
+            "last_loss_se": curve["loss_se"][-1],
+            "pays_from_step": curve["pays_from_step"],
+        }
+    shared |= {"trials": data["trials"], "point": number + 1}
+    swept = {key: cell(value) for key, value in point.items()}
+    rows = [swept | {"rule": rule} | as_row(each) | shared for rule, each in rules.items()]
+    return Outcome(number, point, rows)
+
+
+def describe(point: Point) -> str:
+    """Such as `world.prior = 0.2, trials = 1000`."""
+    return ", ".join(f"{key} = {cell(value)!s:.80}" for key, value in point.items())
+
+
+def classes_named(*tables: Any) -> list[type]:
+    """The users' sensors and rules that these tables mention."""
+    if not (classes := plugins()):
+        return []
+    text = as_kind(json.dumps(tables, default=str, ensure_ascii=False))
+    return [each for each in classes if f'"{as_kind(vars(each)["kind"])}"' in text]
+
+
+def fingerprint(code: Any) -> str:
+    """Changes with the code of a user's class or function, so that old results are not reused."""
+    owners = [x for x in getattr(code, "__mro__", ()) if not x.__module__.startswith(_LIBRARIES)]
+    parts = [part for owner in owners for part in vars(owner).values()] if owners else [code]
+    texts = [str(getattr(code, "__qualname__", type(code).__qualname__))]
+    for part in filter(inspect.isfunction, parts):
+        try:
+            # A plug-in's helpers count too. A script's other lines, such as its plots, do not.
+            whole = part.__module__ == "abm_plugin"
+            texts += inspect.findsource(part)[0] if whole else [inspect.getsource(part)]
+        except OSError:
+            texts.append(part.__code__.co_code.hex())
+    return hashlib.sha256("".join(texts).encode()).hexdigest()[:16]

@@ -1,0 +1,185 @@
+"""A sweep's folder: writing the table, reading it back, and drawing it."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from abm import files
+from abm.errors import InputError
+from abm.experiments import sensitivity
+from abm.experiments.plan import read_options
+from abm.experiments.store import Store
+from abm.views import sweep as views
+from abm.views.grid import axis_name
+from abm.views.page import Page
+from abm.views.report import write_report
+from abm.views.style import styled
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+TABLE, ABOUT, SCENARIO, FAILURES = "results.csv", "sweep.json", "scenario.toml", "failures.csv"
+FORMATS = ("pdf", "svg")
+_LARGEST_ABOUT = 2**30
+_ROWS_AT_ONCE = 5000
+_ALWAYS_DRAWN = ("loss_low", "loss_high", "loss_se", "difference", "difference_se", "trials")
+
+
+@dataclass(frozen=True, repr=False)
+class SweepResult:
+    """What `sweep` found."""
+
+    about: dict[str, Any]
+    """What sweep.json holds."""
+    table: "pd.DataFrame"
+    """At least the columns that the plots need."""
+    folder: Path | None
+
+    @property
+    def failures(self) -> list[dict[str, Any]]:
+        """The number, the keys and the error of each point that has no rows."""
+        return list(self.about["failures"])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each point and rule, read from results.csv if there is a folder."""
+        return _read_table(self.folder) if self.folder else self.table.copy()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        frame = self.to_frame().astype(object)
+        return self.about | {"results": frame.where(frame.notna(), None).to_dict("records")}
+
+    def page(self) -> Page:
+        """The result in words and tables."""
+        return views.page(self.about, self.table)
+
+    def plots(self) -> "dict[str, Figure]":
+        """The plots that suit the axes, by the names of their files."""
+        return views.plots(self.about, self.table)
+
+    def plot(self) -> "Figure":
+        """The first of them."""
+        if not (plots := self.plots()):
+            raise InputError("there is nothing to plot: no point has the figures asked for")
+        return next(iter(plots.values()))
+
+    @styled
+    def draw(self, also: str | None = None) -> Self:
+        """Write the plots and the report into the folder; `also` is pdf or svg."""
+        if self.folder is None:
+            raise InputError("this sweep has no folder; give `sweep` one as `out`")
+        plots, path = self.plots(), self.folder / SCENARIO
+        scenario = files.read_text(path, _LARGEST_ABOUT) if path.exists() else ""
+        plugins = " --plugin FILE.py" if self.about["plugins"] else ""
+        repeat = f"abm sweep {SCENARIO} --out again{plugins}" if scenario else ""
+        write_report(self.folder, self.page(), plots, scenario=scenario, repeat=repeat)
+        for name, plot in plots.items() if also else ():
+            plot.savefig(self.folder / f"{name}.{also}")
+        return self
+
+    def __repr__(self) -> str:
+        return self.page().to_text()
+
+
+def redraw(
+    folder: str | Path, plot: Sequence[str] | None = None, also: str | None = None
+) -> SweepResult:
+    """Draw a finished sweep again, with no rerun. `plot` names the columns to draw."""
+    folder = Path(folder)
+    if also not in (None, *FORMATS):
+        raise InputError(f"also: must be {' or '.join(FORMATS)}, not '{also}'")
+    if not (folder / ABOUT).is_file():
+        cure = "give the --out folder of `abm sweep`, or repeat that command to finish it"
+        raise InputError(f"{folder}: holds no finished sweep; {cure}")
+    chosen = {"plot": read_options({"plot": list(plot)}, str(folder)).plot} if plot else {}
+    text = files.read_text(folder / ABOUT, _LARGEST_ABOUT)
+    try:
+        about = json.loads(text) | chosen
+        if about["format"] > files.FORMAT:
+            raise InputError(f"{folder}: is from a newer release; upgrade consensus-abm")
+        result = _read(folder, about)
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+        cure = "repeat the `abm sweep` command, which rewrites them without rerunning"
+        raise InputError(f"{folder}: {TABLE} or {ABOUT} was changed ({error}); {cure}") from None
+    for figure in chosen.get("plot", ()):
+        if figure not in result.table:
+            raise InputError(f"{folder / TABLE}: has no column '{figure}'; plot another")
+    return result.draw(also)
+
+
+def clear(folder: Path) -> None:
+    """Remove what an earlier sweep wrote, and nothing else."""
+    plots = [f"{name}.{kind}" for name in views.PLOTS for kind in ("png", *FORMATS)]
+    for name in (ABOUT, TABLE, FAILURES, "report.html", *plots):
+        (folder / name).unlink(missing_ok=True)
+
+
+def write(kept: Store, about: dict[str, Any], failures: list[dict[str, Any]]) -> SweepResult:
+    """Turn the finished points into files."""
+    import pandas as pd
+
+    folder, failures = kept.folder, sorted(failures, key=lambda each: each["point"])
+    files.write_text(folder / TABLE, _csv_parts(kept, _keys(about)))
+    (folder / FAILURES).unlink(missing_ok=True)
+    if failures:
+        files.write_text(folder / FAILURES, files.to_csv(pd.DataFrame(failures)))
+    result = _read(folder, about | {"failures": failures})
+    files.write_text(folder / ABOUT, files.to_json(result.about))
+    return result
+
+
+def _keys(about: dict[str, Any]) -> list[str]:
+    return [key for axis in about["axes"] for key in axis["keys"]]
+
+
+def _csv_parts(kept: Store, keys: list[str]) -> Iterator[str]:
+    import pandas as pd
+
+    figures = [name for name in kept.columns() if name != "point"]
+    columns, rows = list(dict.fromkeys([*keys, "rule", "loss", *figures, "point"])), kept.rows()
+    yield files.to_csv(pd.DataFrame(columns=columns))
+    while part := list(islice(rows, _ROWS_AT_ONCE)):
+        yield files.to_csv(pd.DataFrame(part, columns=columns)).partition("\n")[2]
+
+
+def _read_table(folder: Path, wanted: Any = None, rule: Any = str) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.read_csv(
+        folder / TABLE,
+        usecols=wanted,
+        dtype={"rule": rule},
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
+
+
+def _read(folder: Path, about: dict[str, Any]) -> SweepResult:
+    """Reads only what is drawn, so that memory hardly grows with the points."""
+    shown = {"point", "rule", "loss", "accuracy", *_ALWAYS_DRAWN, *views.TALK}
+    shown |= {name + end for name in about["plot"] for end in ("", "_se")}
+    shown |= set(_keys(about) if about["samples"] else ())
+    table = _read_table(folder, lambda name: name in shown or name.startswith("time."), "category")
+    table = table.sort_values("point", kind="stable", ignore_index=True)
+    result = SweepResult(about, table, folder)
+    if about["design"] != "sensitivity" or about["failures"]:
+        return result
+    return replace(result, about=about | {"sensitivity": _indices(about, table)})
+
+
+def _indices(about: dict[str, Any], table: "pd.DataFrame") -> dict[str, Any]:
+    """By figure, rule and axis, for the figures that every point has."""
+    axes, found = [axis_name(axis) for axis in about["axes"]], dict[str, Any]()
+    for figure in (name for name in about["plot"] if name in table):
+        for rule, values in table.groupby("rule", sort=False, observed=True)[figure]:
+            if values.count() == about["points"]:
+                each = sensitivity.indices(values.to_numpy(float), axes, about["seed"])
+                found.setdefault(figure, {})[rule] = each
+    return found

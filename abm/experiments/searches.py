@@ -1,0 +1,149 @@
+"""Searches along one key that never assume that more is better."""
+
+from dataclasses import dataclass, field
+from math import inf, log
+from typing import Any
+
+from abm.experiments.readings import Gauge, Outlook, Reading
+from abm.scenario import Scenario
+
+Answer = dict[str, Any]
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The most that each figure of a `Reading` may be."""
+
+    limits: dict[str, float]
+
+    def missed(self, reading: Reading, outlook: Outlook) -> set[str]:
+        """The targets that are not met."""
+        return {
+            name
+            for name, limit in self.limits.items()
+            if reading.at(name, outlook) > limit + _ROUNDING * abs(limit)
+        }
+
+    def shortfall(self, reading: Reading) -> float:
+        """By how much the worst figure misses, as a share of its target."""
+        gaps = ((reading.at(name) - x) / (abs(x) or 1) for name, x in self.limits.items())
+        return round(max(gaps), 9)
+
+    def trials_needed(self, scenario: Scenario, level: float) -> float:
+        """With fewer, even a run without one mistake could not show that the targets are met."""
+        task = scenario.task
+        allowed = {"miss_rate": task.prior, "false_alarm_rate": 1 - task.prior}
+        shares = [limit * allowed[name] for name, limit in self.limits.items() if name in allowed]
+        if "loss" in self.limits and (width := task.loss_range[1] - task.loss_range[0]):
+            shares.append((self.limits["loss"] - task.expected_loss(0, 0)) / width)
+        return max((-log((1 - level) / 2) / share for share in shares if share > 0), default=0)
+
+
+@dataclass
+class Search:
+    """One rule's search. It is shown the values in rising order until it is `over`."""
+
+    rule: str
+    gauge: Gauge
+    targets: Targets
+    seen: dict[Any, Reading] = field(default_factory=dict)
+    over: bool = False
+
+    def hopeless(self, reading: Reading) -> bool:
+        """Whether more trials could not make this value the answer."""
+        return bool(self.targets.missed(reading, "best"))
+
+    def see(self, value: Any, reading: Reading) -> None:
+        """Take in the next value."""
+        self.seen[value] = reading
+
+    def answer(self) -> Answer:
+        """The `value`, the `value_interval` that it lies in, and the figures there."""
+        raise NotImplementedError
+
+    def _report(self, value: Any, low: Any, high: Any) -> Answer:
+        answer = {"value": value, "value_interval": None if low is None else [low, high]}
+        answer["searched"] = [min(self.seen), max(self.seen)]
+        if value is not None:
+            return answer | self._figures(value)
+        nearest = min(self.seen, key=lambda each: self.targets.shortfall(self.seen[each]))
+        return answer | {"nearest": {"value": nearest} | self._figures(nearest)}
+
+    def _figures(self, value: Any) -> Answer:
+        return self.gauge.read(value, [self.rule])[self.rule].to_row()
+
+
+@dataclass
+class Smallest(Search):
+    """The first value that meets the targets."""
+
+    continuous: bool = False
+    """Whether to look between the values too."""
+    _found: dict[Outlook, Any] = field(default_factory=dict)
+
+    def see(self, value: Any, reading: Reading) -> None:
+        last = next(reversed(self.seen.items()), None)
+        super().see(value, reading)
+        outlook: Outlook
+        for outlook in ("best", "likely", "worst"):
+            if self._found.get(outlook) is None:
+                self._found[outlook] = self._first(last, (value, reading), outlook)
+        self.over = self._found["worst"] is not None
+
+    def _first(self, left: Any, right: Any, outlook: Outlook, halvings: int = 0) -> Any:
+        """The first value after `left`, and up to `right`, that meets the targets.
+
+        One may lie between two that fail, if they fail different targets.
+        """
+        missed = self.targets.missed(right[1], outlook)
+        if left and self.continuous and not missed & self.targets.missed(left[1], outlook):
+            middle = float(f"{(left[0] + right[0]) / 2:.9g}")
+            finest = (2e-3 if right[1].trials else 1e-7) * abs(middle)
+            if right[0] - left[0] > finest and halvings < 30:
+                read = self.gauge.read(middle, [self.rule], lambda _, x: self.hopeless(x))
+                if read:
+                    between = (middle, read[self.rule])
+                    found = self._first(left, between, outlook, halvings + 1)
+                    if found is not None:
+                        return found
+                    return self._first(between, right, outlook, halvings + 1)
+        return None if missed else right[0]
+
+    def answer(self) -> Answer:
+        return self._report(self._found["likely"], self._found["best"], self._found["worst"])
+
+
+@dataclass
+class Cheapest(Search):
+    """The group size with the least loss plus cost, among those that meet any targets."""
+
+    cost: float = 0.0
+    _ceiling: float = inf
+    """A total that some size surely achieves."""
+
+    def _total(self, reading: Reading, outlook: Outlook) -> float:
+        return reading.at("loss", outlook) + self.cost * reading.members
+
+    def hopeless(self, reading: Reading) -> bool:
+        return super().hopeless(reading) or self._total(reading, "best") > self._ceiling
+
+    def see(self, value: Any, reading: Reading) -> None:
+        super().see(value, reading)
+        if not self.targets.missed(reading, "worst"):
+            self._ceiling = min(self._ceiling, self._total(reading, "worst"))
+        # No larger group can win once its members cost more than never erring would save.
+        flawless = self.gauge.base.task.expected_loss(0, 0)
+        self.over = flawless + self.cost * (reading.members + 1) >= self._ceiling
+
+    def answer(self) -> Answer:
+        possible = {value: x for value, x in self.seen.items() if not self.hopeless(x)}
+        totals = {
+            value: self._total(reading, "likely")
+            for value, reading in possible.items()
+            if not self.targets.missed(reading, "likely")
+        }
+        value = min(totals, key=totals.__getitem__, default=None)
+        high = max(possible) if self.over else None
+        answer = self._report(value, min(possible, default=None), high)
+        return answer | {"total_cost": totals.get(value)}

@@ -1,0 +1,173 @@
+"""`abm sweep`: run a scenario at many points, and keep each as it finishes."""
+
+import json
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from abm import files
+from abm.experiments import saved, store
+from abm.experiments.parallel import Progress, as_finished
+from abm.experiments.plan import Plan, Point, cell
+from abm.experiments.points import Outcome, Surveyor, classes_named, describe, fingerprint
+from abm.experiments.saved import SweepResult
+from abm.loading import ScenarioLike, load
+
+_QUICKEST_POINT = 0.002
+
+
+def sweep(
+    scenario: ScenarioLike,
+    axes: Mapping[str, Any] | None = None,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    trials: int | None = None,
+    seed: int | None = None,
+    exact: bool = False,
+    precision: float | None = None,
+    plot: Sequence[str] | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> SweepResult:
+    """Run every point of the scenario's [sweep] table; `axes` adds to it or replaces entries.
+
+    With `out`, each point is saved as it finishes, and the same call goes on from there. The
+    figures do not depend on `workers`, `executor` or interruptions.
+    """
+    scenario = load(scenario)
+    changes = dict(axes or {}) | ({"plot": plot} if plot else {})
+    if exact or precision is not None:
+        changes |= {"exact": exact or None, "precision": precision}
+    plan = Plan(scenario, changes)
+    with TemporaryDirectory() as scratch, store.opened(Path(out or scratch), overwrite) as kept:
+        if seed is None and scenario.seed is None and kept.identity:
+            seed = kept.identity.get("seed")
+        base = scenario.model_copy(update={"sweep": None}).seeded(trials, seed)
+        classes = classes_named(base.to_dict(), plan.table)
+        surveyor = Surveyor(base, plan.options.exact, plan.options.precision, classes)
+        survey = _Survey(plan, surveyor, kept, progress)
+        survey.run(workers, executor)
+        result = saved.write(kept, survey.about(), survey.failures)
+        result = result.draw() if out else replace(result, table=result.to_frame(), folder=None)
+    if failed := len(survey.failures):
+        warnings.warn(f"{failed:,} of {plan.size:,} points failed; see `failures`", stacklevel=2)
+    return result
+
+
+class _Survey:
+    """Works through the points that the store lacks."""
+
+    def __init__(
+        self, plan: Plan, surveyor: Surveyor, kept: store.Store, progress: Progress | None
+    ) -> None:
+        self.plan, self.surveyor, self.kept = plan, surveyor, kept
+        self.progress = progress or (lambda done, total: None)
+        self.identity = _identity(plan, surveyor)
+        self.resumed = kept.holds(self.identity)
+        self.settled = kept.finished(plan.size) if self.resumed else bytearray(plan.size)
+        self.done = self.settled.count(1)
+        self.failures: list[dict[str, Any]] = []
+
+    def run(self, workers: int | None, executor: Executor | None) -> None:
+        for number, point in self._pending():
+            self.surveyor.check(number, point)
+            self.progress(self.done, self.plan.size)
+        if not self.resumed:
+            saved.clear(self.kept.folder)
+            self.kept.begin(self.identity)
+        base = self.surveyor.base
+        repeatable = base.model_copy(update={"sweep": self.plan.table, "trials": base.trials})
+        with suppress(TypeError):  # no file can hold a Python object
+            files.write_text(self.kept.folder / saved.SCENARIO, repeatable.to_toml())
+        while (before := self.done) < self.plan.size:
+            try:
+                self._work(workers, executor)
+            except BrokenExecutor:
+                # Fresh workers take over, unless the last lot died with nothing to show.
+                if executor or self.done == before:
+                    raise
+
+    def _pending(self) -> Iterator[tuple[int, Point]]:
+        points = enumerate(self.plan.points(self.surveyor.base.seed))
+        return ((number, point) for number, point in points if not self.settled[number])
+
+    def _work(self, workers: int | None, executor: Executor | None) -> None:
+        count, long = self.plan.size - self.done, []
+        jobs = as_finished(
+            self.surveyor, self._pending(), count, workers, executor, _QUICKEST_POINT
+        )
+        with closing(jobs):
+            for _, outcome in jobs:
+                if outcome.trials:
+                    long.append(outcome)
+                else:
+                    self._keep(outcome)
+        for outcome in long:
+            self._keep(self.surveyor.share_out(outcome, workers, executor))
+
+    def _keep(self, outcome: Outcome) -> None:
+        if outcome.rows:
+            self.kept.add(outcome.number, outcome.rows)
+        else:
+            where = {"point": outcome.number + 1, "at": describe(outcome.point)}
+            self.failures.append(where | {"error": outcome.failure})
+        self.settled[outcome.number] = 1
+        self.done += 1
+        self.progress(self.done, self.plan.size)
+
+    def about(self) -> dict[str, Any]:
+        """The provenance, and all that the plots need besides the table."""
+        base, options = self.surveyor.base, self.plan.options
+        axes = [
+            {
+                "keys": list(axis.keys),
+                "values": [[cell(row.get(key)) for key in axis.keys] for row in axis.rows],
+                "log": axis.log,
+            }
+            for axis in self.plan.axes
+        ]
+        return {
+            "format": files.FORMAT,
+            "title": base.title,
+            "seed": base.seed,
+            "points": self.plan.size,
+            "design": options.design,
+            "samples": options.samples,
+            "exact": options.exact,
+            "precision": options.precision,
+            "plot": options.plot,
+            "axes": axes,
+            "scenario": _as_json(base.to_dict(resolved=True)),
+            "plugins": self.identity["plug-ins"],
+            "versions": files.versions(),
+        }
+
+
+def _identity(plan: Plan, surveyor: Surveyor) -> dict[str, Any]:
+    """All that the figures depend on, so that two sweeps never mix in one table."""
+    base = surveyor.base
+    apart = ("format", "title", "seed", "trials", "sweep")
+    table = {key: x for key, x in plan.table.items() if key not in ("plot", "exact", "precision")}
+    sampled = not (surveyor.exact or surveyor.precision)
+    identity = {
+        "format": files.FORMAT,
+        "release": files.versions()["consensus-abm"],
+        "scenario": {key: value for key, value in base.to_dict().items() if key not in apart},
+        "seed": base.seed,
+        "trials": base.trials if sampled else None,
+        "precision": "exact" if surveyor.exact else surveyor.precision,
+        "points": [plan.keys, table],
+        "plug-ins": {vars(each)["kind"]: fingerprint(each) for each in surveyor.classes},
+    }
+    return _as_json(identity)
+
+
+def _as_json(data: dict[str, Any]) -> dict[str, Any]:
+    return dict(json.loads(json.dumps(data, default=fingerprint)))

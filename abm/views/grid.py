@@ -1,0 +1,156 @@
+"""A sweep's tidy table folded back into arrays with a dimension for each axis."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FIGURES = {
+    "loss": "loss per decision",
+    "exact_loss": "exact loss per decision",
+    "difference": "loss minus the baseline's",
+    "accuracy": "accuracy",
+    "power": "power",
+    "false_alarm_rate": "false-alarm rate",
+    "ppp": "share of yes verdicts that are right",
+    "votes": "votes in the quorum",
+    "last_loss": "loss at the last step",
+    "pays_from_step": "step from which weights pay",
+    "unanimous_right": "share unanimous and right",
+    "unanimous_wrong": "share unanimous and wrong",
+    "unresolved": "share unresolved",
+    "mean_rounds": "mean rounds",
+    "mean_cascade_size": "mean cascade size",
+}
+"""The columns that can be plotted, and their labels."""
+
+
+def axis_name(axis: dict[str, Any]) -> str:
+    """Its key, or all those that move together."""
+    return " & ".join(axis["keys"])
+
+
+def label(value: Any) -> str:
+    """A swept value, short enough for a title."""
+    text = "–" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= 40 else text[:39] + "…"
+
+
+def evenly(count: int, most: int) -> list[int]:
+    """At most so many places out of `count`, with both ends."""
+    return sorted({round(place) for place in np.linspace(0, count - 1, min(count, most))})
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One axis as it is drawn: along numbers if its first key takes distinct ones."""
+
+    name: str
+    labels: list[str]
+    numbers: np.ndarray | None
+    log: bool
+    order: np.ndarray
+    """The sweep's own position of each drawn one."""
+
+    @classmethod
+    def of(cls, axis: dict[str, Any]) -> Self:
+        keys, rows = axis["keys"], axis["values"]
+        firsts = [row[0] for row in rows]
+        if not all(type(x) in (int, float) for x in firsts) or len(set(firsts)) < len(firsts):
+            labels = [", ".join(map(label, row)) for row in rows]
+            return cls(", ".join(keys), labels, None, False, np.arange(len(rows)))
+        order = np.argsort(firsts)
+        numbers = np.array(firsts)[order]
+        low, middle, high = numbers[0], np.median(numbers), numbers[-1]
+        log = axis["log"] or (0 < 30 * low <= high and middle < high / 4)
+        name = keys[0] + (f" (with {', '.join(keys[1:])})" if keys[1:] else "")
+        return cls(name, [label(firsts[place]) for place in order], numbers, log, order)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+class Results:
+    """Each column of the table as an array (rules, points), with NaN where there is no row."""
+
+    def __init__(self, about: dict[str, Any], table: "pd.DataFrame") -> None:
+        self.table, self.points = table, about["points"]
+        self._rule, rules = table["rule"].factorize()
+        self.rules = [str(rule) for rule in rules]
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        values = np.full((len(self.rules), self.points), np.nan)
+        if column in self.table:
+            values[self._rule, self.table["point"].to_numpy(int) - 1] = self.table[column]
+        return values
+
+    def has(self, column: str) -> bool:
+        """Whether any row gives this figure."""
+        return column in self.table and bool(self.table[column].notna().any())
+
+    def band(self, column: str) -> np.ndarray:
+        """The two ends of a figure's 95% interval, which are NaN if it has none."""
+        if column == "loss":
+            return np.array([self["loss_low"], self["loss_high"]])
+        return self[column] + np.multiply.outer([-1.96, 1.96], self[f"{column}_se"])
+
+    def gain(self) -> tuple[np.ndarray, str]:
+        """What each rule saves, and the unit: a percentage unless a loss can be a gain."""
+        saving = 0 - self["difference"]
+        baseline = self["loss"] + saving
+        if np.nanmin(self["loss"]) < 0 or not np.nanmax(baseline) > 0:
+            return saving, "loss saved per decision"
+        share = np.divide(
+            saving, baseline, out=np.where(saving == 0, 0, np.nan), where=baseline > 0
+        )
+        return 100 * share, "% of the baseline's loss saved"
+
+    def winners(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which rules lose least at each point, and whether their lead is beyond noise."""
+        loss, error = self["loss"], np.nan_to_num(self["difference_se"], nan=np.inf)
+        least = np.fmin.reduce(loss)
+        best = loss <= least + 1e-9 * np.abs(least)
+        # Errors are paired only with the baseline; their sum bounds that of any other pair.
+        noise = 1.96 * (error + np.where(best, error, np.inf).min(axis=0))
+        return best, ~np.any(~best & (loss - least <= noise), axis=0)
+
+
+class Grid:
+    """Chooses the axes that a plot spans, and makes facets of the rest."""
+
+    def __init__(self, about: dict[str, Any]) -> None:
+        self.scales = [Scale.of(axis) for axis in about["axes"]]
+        self.varied = [place for place, scale in enumerate(self.scales) if len(scale) > 1] or [0]
+
+    def longest(self, count: int) -> list[int]:
+        """The places of the axes that most need a side of the plot, in the sweep's order."""
+
+        def need(place: int) -> tuple[bool, bool, int]:
+            scale = self.scales[place]
+            return len(scale) > 12, scale.numbers is not None, len(scale)
+
+        return sorted(sorted(self.varied, key=need, reverse=True)[:count])
+
+    def facets(self, spanned: list[int], most: int) -> tuple[dict[str, np.ndarray], str]:
+        """Each facet's title and its points' places in `Results`, and a note if some are left out."""
+        shape = [len(scale) for scale in self.scales]
+        places = np.arange(np.prod(shape)).reshape(shape)[np.ix_(*(x.order for x in self.scales))]
+        others = [place for place in self.varied if place not in spanned]
+        kept = {place: shape[place] for place in others}
+        while np.prod(list(kept.values())) > most:
+            kept[max(kept, key=kept.__getitem__)] -= 1
+        found = {}
+        for positions in product(*(evenly(shape[place], kept[place]) for place in others)):
+            at = dict(zip(others, positions, strict=True))
+            title = "\n".join(
+                f"{self.scales[place].name} = {self.scales[place].labels[position]}"
+                for place, position in at.items()
+            )
+            index = [slice(None) if x in spanned else at.get(x, 0) for x in range(len(shape))]
+            found[title] = places[tuple(index)]
+        total = int(np.prod([shape[place] for place in others]))
+        return found, f" ({len(found)} of {total:,} facets)" if len(found) < total else ""

@@ -1,0 +1,128 @@
+"""The tables of `abm sweep`, and the choice of plots to suit its axes."""
+
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from abm.views import curves, maps
+from abm.views.grid import FIGURES, Grid, Results, axis_name, label
+from abm.views.page import Page, Table, interval, number
+from abm.views.style import styled
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+Data = dict[str, Any]
+TALK = ("unanimous_right", "unanimous_right_se", "mean_rounds", "mean_rounds_se")
+"""What is plotted unasked if the members deliberate."""
+PLOTS = (
+    *(name + kind for name in FIGURES for kind in ("", "-map", "-sensitivity")),
+    *("gain", "winner", "speed-accuracy"),
+)
+"""Every name that `plots` may give."""
+_OF_THE_GROUP = (*TALK, "unanimous_wrong", "unresolved", "mean_cascade_size")
+_MOST_ROWS = 30
+_FEW_FACETS = 6
+
+
+@styled
+def plots(about: Data, table: "pd.DataFrame") -> "dict[str, Figure]":
+    """Curves for one axis, maps for two, facets beyond, and clouds for sampled points."""
+    results, title, found = Results(about, table), about["title"], {}
+    columns = [x for x in dict.fromkeys([*about["plot"], *TALK]) if x in FIGURES and results.has(x)]
+    if about["samples"]:
+        for column, rules in about.get("sensitivity", {}).items():
+            found[f"{column}-sensitivity"] = curves.sensitivity(rules, about["axes"], column)
+        return found | {x: curves.clouds(results, about["axes"], x, title) for x in columns}
+    if not columns:
+        return found
+    grid = Grid(about)
+    mapped, compared = len(grid.varied) > 1, len(results.rules) > 1
+    lined = not mapped or min(len(grid.scales[x]) for x in grid.longest(2)) <= _FEW_FACETS
+    if mapped and compared:
+        found |= {"gain": maps.gain(results, grid), "winner": maps.winner(results, grid)}
+    for column in columns:
+        by_rule = column not in _OF_THE_GROUP
+        if lined:
+            found[column] = curves.curves(results, grid, column, title, by_rule)
+        elif column != "loss" or not compared:
+            found[f"{column}-map"] = maps.heat(results, grid, column, title, by_rule)
+    times = [name for name in table if name.startswith("time.") and not name.endswith("_se")]
+    moved = [name for name in times if table[name].max() > 1.1 * table[name].min()]
+    if lined and moved:
+        found["speed-accuracy"] = curves.speed_and_accuracy(results, grid, moved[0], title)
+    return found
+
+
+def page(about: Data, table: "pd.DataFrame") -> Page:
+    """Every point if they are few, and otherwise each rule's range."""
+    results, points, failures = Results(about, table), about["points"], about["failures"]
+    axes = ", ".join(map(axis_name, about["axes"]))
+    design = f" ({about['design']})" if about["samples"] else ""
+    parts: list[str | Table] = [f"{points:,} point{'s' * (points > 1)} over {axes}{design}"]
+    conclusion = ""
+    if results.rules:
+        best, clear = results.winners()
+        parts += [_method(about, results), _losses(about, results, best)]
+        conclusion = _conclusion(results, best, clear)
+    for column, rules in about.get("sensitivity", {}).items():
+        parts += [f"Sobol indices of {FIGURES[column]}", _indices(rules)]
+    if failures:
+        parts += [f"Point {x['point']} ({x['at']}) failed: {x['error']:.300}" for x in failures[:5]]
+        conclusion = f"{len(failures):,} of {points:,} points failed. {conclusion}".strip()
+    return Page(about["title"] or "Sweep", parts, conclusion)
+
+
+def _method(about: Data, results: Results) -> str:
+    if about["exact"]:
+        widest = np.nanmax(results["loss_high"] - results["loss"])
+        return "Loss, with no sampling" + (f", to within ±{number(widest, 1)}" if widest else "")
+    fewest, most = results.table["trials"].min(), results.table["trials"].max()
+    trials = f"{fewest:,}" + f" to {most:,}" * int(most > fewest)
+    error = results.table["loss_se"].max()
+    largest = f"; largest standard error {number(error, 2)}" if np.isfinite(error) else ""
+    return f"Loss from {trials} trials a point, seed {about['seed']}{largest}"
+
+
+def _losses(about: Data, results: Results, best: np.ndarray) -> Table:
+    losses = results["loss"]
+    if about["samples"] or about["points"] > _MOST_ROWS:
+        rows = [
+            [rule, *map(number, np.nanquantile(loss, [0, 0.5, 1])), f"{wins.sum():,}"]
+            for rule, loss, wins in zip(results.rules, losses, best, strict=True)
+        ]
+        return Table(["rule", "least", "median", "most", "points won or tied"], rows)
+    keys = [key for axis in about["axes"] for key in axis["keys"]]
+    rows = [
+        [label(value) for values in point for value in values]
+        + [number(None if np.isnan(loss) else loss) for loss in losses[:, place]]
+        for place, point in enumerate(product(*(axis["values"] for axis in about["axes"])))
+    ]
+    return Table([*keys, *results.rules], rows)
+
+
+def _conclusion(results: Results, best: np.ndarray, clear: np.ndarray) -> str:
+    if len(results.rules) == 1:
+        return ""
+    wins = best.sum(axis=1)
+    leaders = [rule for rule, won in zip(results.rules, wins, strict=True) if won == wins.max()]
+    unsure = int(np.sum(best[wins.argmax()] & ~clear))
+    noise = f"; at {unsure:,} of those the lead may be noise" if unsure else ""
+    where = f"{wins.max():,} of {best.any(axis=0).sum():,} points"
+    return f"No rule lost less than {' or '.join(leaders)} at {where}{noise}."
+
+
+def _indices(rules: Data) -> Table:
+    rows = [
+        [f"{rule}: {axis}"]
+        + [
+            cell
+            for order in ("first_order", "total_order")
+            for cell in (f"{each[order]:.3f}", interval(np.round(each[f"{order}_interval"], 3)))
+        ]
+        for rule, axes in rules.items()
+        for axis, each in axes.items()
+    ]
+    return Table(["rule and axis", "first order", "95% interval", "total", "95% interval"], rows)
