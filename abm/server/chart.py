@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
-from abm.server.markup import INK, tag
+from abm.server.markup import INK, colour, tag
 from abm.task import Values
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 18, 10, 40
@@ -65,6 +65,12 @@ class Chart:
         style |= {"stroke_dasharray": "5 4"} if dashed else {}
         points = self._points(x, y)
         self._marks.append(tag("polyline", points=points, fill="none", stroke=paint, **style))
+
+    def series(self, x: Values, y: Values, place: int, marked: slice = slice(None)) -> None:
+        """One rule's curve. Later ones are thinner, so that equal curves all show."""
+        thick = max(3.2 - 0.6 * place, 1.5)
+        self.line(x, y, colour(place), stroke_width=thick)
+        self.dots(x[marked], y[marked], colour(place), thick + 2, place)
 
     def level(self, y: float, paint: str = INK, dashed: bool = True) -> None:
         """A line across the chart."""

@@ -185,6 +185,5 @@ class Sliders:
                 reach = self._reach[control.key] = max(least, float(f"{3 * size:.1g}"))
             low, high = max(low, -reach), min(high, reach)
         step = 10.0 ** math.floor(math.log10((high - low or 1) / 50))
-        control.step = max(step, 1) if control.kind == "whole" and high > 1000 else step
-        control.step = 1 if control.kind == "whole" and high <= 1000 else control.step
+        control.step = 1 if control.kind == "whole" else step
         control.low, control.high = math.ceil(low / control.step) * control.step, high

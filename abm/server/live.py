@@ -7,13 +7,15 @@ from abm import exact
 from abm.errors import InputError
 from abm.experiments.estimates import Figures
 from abm.experiments.run import RunResult
+from abm.rules import Rule
 from abm.scenario import Scenario
 from abm.server import effort
 from abm.server.stage import Stage
 
 JUMP = 100_000
 LONGEST_SEARCH = 1000
-_LEARNING_GROUPS = 200
+_LEARNING_GROUPS = 10_000
+"""Enough for a smooth curve. Lives of over 100 steps get fewer."""
 _SHOWN_BLOCKS = 2**40
 """Shown decisions draw from here on. Jumps draw from block 0 on."""
 
@@ -29,9 +31,9 @@ class Live:
         self.history: list[tuple[int, dict[str, Figures]]] = []
         """Each rule's figures after ever more decisions."""
         self._next_jump_block = 0
-        self._most_shown = max(1, 50_000 // len(self.model.agents))
+        self._most_shown = effort.groups_observed(self.setup)
         try:
-            self.exact = exact.solve(self.setup)
+            self.exact = exact.solve(self.setup) if effort.solves_quickly(self.setup) else {}
             self.step()
         except Exception:
             self.close()
@@ -39,31 +41,53 @@ class Live:
 
     def step(self, decisions: int = 1) -> None:
         """Make some decisions and show one. Learning groups, always many, make one each."""
-        wanted = _LEARNING_GROUPS if self.setup.learning else decisions
+        learning = self.setup.learning
+        wanted = _LEARNING_GROUPS * 100 // max(learning.steps, 100) if learning else decisions
         if self.model.age == 0:
-            most = min(self._most_shown, effort.groups_in_a_piece(self.setup))
-            self.model.replicates = min(wanted, most)
+            self.model.replicates = min(wanted, self._most_shown)
         self.model.step()
         self.decision = self.model.decision()
         self._take_stock()
 
     def jump(self) -> effort.Work:
-        """Add `JUMP` decisions to the tallies, unseen."""
+        """Add `JUMP` decisions to the tallies, or as many more as it takes to finish a life."""
+        yield from (
+            self._live_on(self.setup.learning.steps) if self.setup.learning else self._sample()
+        )
+        for rule in self.unsolved:
+            self.exact |= exact.solve(self.setup.model_copy(update={"rules": (rule,)}))
+            self._take_stock()
+            yield 1
+
+    @property
+    def unsolved(self) -> list[Rule]:
+        """The rules whose exact loss is slow to find, and so waits for a jump."""
+        rules = [rule for rule in self.setup.all_rules if rule.label not in self.exact]
+        return [rule for rule in rules if not exact.obstacle(self.setup, rule)]
+
+    def _live_on(self, life: int) -> effort.Work:
+        lives = -(
+            -(JUMP + self.model.age * self.model.replicates) // (life * self.model.replicates)
+        )
+        steps = lives * life - self.model.age
+        for done in range(steps):
+            self.step()
+            yield done / steps
+
+    def _sample(self) -> effort.Work:
         with closing(Stage(effort.trials_for(self.setup, JUMP), observed=False)) as model:
             model.block = self._next_jump_block
             model.tally, model.calibration = self.model.tally, self.model.calibration
             for done in effort.step_through(model, made=self.decisions):
-                self._next_jump_block = model.block + bool(model.age)
-                if model.age == 0:
-                    self._take_stock()
+                self._next_jump_block = model.block
+                self._take_stock()
                 yield done
 
     def find_disagreement(self) -> effort.Work:
-        """Step until some rule gives a yes or a no that the first rule does not."""
+        """Step until the rules disagree."""
         for tried in range(LONGEST_SEARCH):
             self.step()
-            baseline, *others = self.decision.verdicts.values()
-            if {0, 1} & set(others) - {baseline}:
+            if self.decision.disputed:
                 return
             yield tried / LONGEST_SEARCH
         raise InputError(f"No rule went against the first in {LONGEST_SEARCH:,} decisions.")

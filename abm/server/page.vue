@@ -43,7 +43,7 @@
     </nav>
 
     <div v-for="(sections, verb) in state.regions" :key="verb" :class="'controls ' + verb">
-      <details v-for="section in sections" :key="state.source + section.title" :open="section.open">
+      <details v-for="section in sections" :key="state.source + section.title" :open="unfolded(section)">
         <summary>{{ section.title }}</summary>
         <div class="fields">
           <div v-for="c in section.controls" :key="c.key + c.kind" :class="'control is-' + c.kind" :title="c.help">
@@ -95,7 +95,7 @@ module.exports = {
     frame() { this.$nextTick(this.receive); },
     pace() { this.next(); },
   },
-  created() { Object.assign(this, { queue: [], sent: null, busy: false, stepped: 0, timer: 0 }); },
+  created() { Object.assign(this, { queue: [], sent: null, busy: false, stepped: 0, timer: 0, opened: new Set() }); },
   mounted() { this.receive(); },
   destroyed() { this.playing = this.busy = false; clearTimeout(this.timer); },
   methods: {
@@ -105,6 +105,12 @@ module.exports = {
       const value = control.key in this.drafts ? this.drafts[control.key] : control.value;
       return Array.isArray(value) ? value.join(", ") : value === null ? "" : value;
     },
+    // A section must not fold up because one of its sliders passes the default.
+    unfolded(section) {
+      const name = this.state.source + section.title;
+      if (section.open) this.opened.add(name);
+      return this.opened.has(name);
+    },
     draft(key, event) { this.$set(this.drafts, key, event.target.value); },
     change(verb, key, value) {
       this.$set(this.drafts, key, value);
@@ -113,7 +119,7 @@ module.exports = {
       if (last && last.do === verb && last.with.key === key) this.queue.pop();
       this.ask(verb, { key, value });
     },
-    async upload(event) {
+    upload(event) {
       const file = event.target.files[0], reader = new FileReader();
       reader.onload = () => this.ask("upload", { name: file.name, content: reader.result.split("base64,")[1] || "" });
       // One byte over the limit is enough to be told that the file is too large.

@@ -32,27 +32,25 @@ class Actor(Member):
     """A member whose confidence is checked against the truth."""
 
     model: "Stage"
-    _private: Opinion | None = None
+    private: Opinion
+    """What its own sensor last concluded, if it was observed."""
+
+    def sense(self) -> Opinion:
+        model, sensor = self.model, self.traits.sensor
+        if not model.observed:
+            return super().sense()
+        self.sensor, self.shown_skill = sensor, self.skill  # they may drift before the page looks
+        if model.world.cue is None or not sensor.graded:
+            self.private = super().sense()
+            return self.private
+        # Following the cue hides what it saw for itself, so look with a copy of its generator.
+        self.private = sensor.sense(model.world, deepcopy(self.stream("sense")))
+        return super().sense()
 
     def step(self) -> None:
         super().step()
-        if self.model.observed:
-            # Ability may drift before the page looks.
-            self.sensor, self.shown_skill = self.traits.sensor, self.skill
         if self.index < GAUGED_MEMBERS and self.cohort in self.model.gauged:
             self.model.gauge(("cohort", self.cohort), self.stated())
-
-    def sense(self) -> Opinion:
-        model = self.model
-        if model.observed and model.world.cue is not None and self.traits.sensor.graded:
-            # Following the cue hides what it saw for itself, so look with a copy of its generator.
-            self._private = self.traits.sensor.sense(model.world, deepcopy(self.stream("sense")))
-        return super().sense()
-
-    @property
-    def private(self) -> Opinion:
-        """What its own sensor concluded."""
-        return self._private or self.opinion
 
     def stated(self) -> Values:
         """The llr that it announces; a learner can go only by its record."""
@@ -71,6 +69,12 @@ class Decision:
     accuracy: np.ndarray
     ballots: dict[str, np.ndarray]
     verdicts: dict[str, float]
+
+    @property
+    def disputed(self) -> bool:
+        """Whether some rule gives a yes or a no that the first rule does not."""
+        baseline, *others = self.verdicts.values()
+        return bool({0, 1} & set(others) - {baseline})
 
 
 class Stage(GroupModel):

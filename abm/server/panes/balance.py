@@ -35,6 +35,11 @@ class Block:
     paint: str
 
 
+def weighing(weight: float) -> str:
+    """A weight as text."""
+    return f"{weight + 0:,.2f}".replace("inf", "∞")
+
+
 def parties(decision: Decision) -> list[Party]:
     """The rows and blocks in which a group is shown."""
     members, votes = decision.members, decision.votes
@@ -51,7 +56,7 @@ def parties(decision: Decision) -> list[Party]:
 
 
 def blocks(live: Live, label: str, groups: list[Party]) -> list[Block]:
-    """What lies on one rule's pans. The heavier pan is its verdict."""
+    """What lies on one rule's pans. The heavier pan is its verdict, unless lots are drawn."""
     pool, rule = live.model.pools[label], live.model.rules[label]
     ballots = live.decision.ballots[label]
     if isinstance(pool, Forum):
@@ -59,9 +64,12 @@ def blocks(live: Live, label: str, groups: list[Party]) -> list[Block]:
         return [Block(f"{n:,} after talk", n * view, side(view)) for view, n in counts.items() if n]
     if isinstance(pool, Strongest):
         ballots = np.where(np.abs(ballots) >= np.abs(ballots).max() - pool.tolerance, ballots, 0)
+        if np.count_nonzero(ballots) > 1 and 0 < live.decision.verdicts[label] < 1:
+            ballots = np.sign(ballots)  # each of the equals has one lot
     found = []
     if pool.threshold:
-        name = "threshold" if isinstance(rule, Quorum | Evidence) else "prior and costs"
+        name = "threshold" if isinstance(rule, Evidence) else "prior and costs"
+        name = f"needs {rule.votes:,} votes" if isinstance(rule, Quorum) else name
         found.append(Block(name, -pool.threshold, NEITHER))
     for group in groups:
         own = ballots[group.members]
@@ -87,8 +95,8 @@ def balance(live: Live, label: str, groups: list[Party], answer: int) -> Markup:
     for pan, on in pans.items():
         x, y = _MIDDLE + pan * _ARM, _BEAM + pan * drop
         laid = [found[i] for i in np.flatnonzero(on)]
-        total = f"{sum(abs(block.weight) for block in laid):,.2f}".removesuffix(".00")
-        said = f"{'yes' if pan > 0 else 'no'} {total.replace('inf', '∞')}"
+        total = weighing(sum(abs(block.weight) for block in laid)).removesuffix(".00")
+        said = f"{'yes' if pan > 0 else 'no'} {total}"
         parts += [
             tag(
                 "path",
@@ -105,7 +113,7 @@ def balance(live: Live, label: str, groups: list[Party], answer: int) -> Markup:
         tag("path", d=f"M{_MIDDLE},{_BEAM}l14,30h-28z", fill=NEITHER),
         tag("path", d=beam, stroke=INK, stroke_width=4, stroke_linecap="round"),
         parts,
-        viewBox="0 12 300 176",
+        viewBox="0 10 300 178",
     )
 
 
@@ -114,7 +122,7 @@ def _stack(laid: list[Block], heights: np.ndarray, x: float, floor: float) -> li
     for block, height in zip(laid, heights, strict=True):
         floor -= height
         size = {"x": x - _PAN / 2, "y": floor, "width": _PAN, "height": max(height - 1, 0.4)}
-        hint = tag("title", f"{block.name}: {abs(block.weight):.3g}")
+        hint = tag("title", f"{block.name}: {weighing(abs(block.weight))}")
         parts.append(tag("rect", hint, fill=block.paint, rx=2, **size))
         if height >= 9:
             ink, font = "white" if block.paint == side(1) else INK, min(11.0, height - 1.5)

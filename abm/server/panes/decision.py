@@ -3,9 +3,10 @@
 import numpy as np
 from markupsafe import Markup
 
+from abm.pools import Strongest
 from abm.server.live import Live
 from abm.server.markup import card, grid, join, side, tag, word
-from abm.server.panes.balance import Party, balance, parties
+from abm.server.panes.balance import Party, balance, parties, weighing
 from abm.server.panes.base import Pane
 from abm.server.panes.senses import senses
 from abm.server.stage import Decision
@@ -26,8 +27,8 @@ _GLOSSES = {
     "consensus": "the majority after members have talked",
 }
 _HINT = (
-    "Each block is a vote, as heavy as the rule makes it. Loss is the mean cost of mistakes, so "
-    "lower is better. Press Next disagreement to see the rules part ways."
+    "Each block is a vote (blue yes, orange no), as heavy as the rule makes it. Loss is the mean "
+    "cost of mistakes: lower is better. Try Next disagreement."
 )
 
 
@@ -60,29 +61,25 @@ def _mark(answer: float, state: int) -> Markup:
 def banner(live: Live) -> Markup:
     """The hidden state, and which rules found it."""
     decision, model = live.decision, live.model
-    outcomes: dict[str, list[str]] = {"right": [], "wrong": [], "tied": []}
+    outcomes: dict[float, list[str]] = {1: [], 0: [], 0.5: []}
     for label, verdict in decision.verdicts.items():
         right = verdict if decision.state > 0 else 1 - verdict
-        outcomes["right" if right == 1 else "wrong" if right == 0 else "tied"].append(label)
-    found = {outcome: labels for outcome, labels in outcomes.items() if labels}
-    split = len(found) > 1
-    if split:
-        said = "; ".join(f"{_listed(labels)} {outcome}" for outcome, labels in found.items())
-        verdict = join([tag("b", "The rules disagree: "), f"{said}."])
-    else:
-        verdict = join([f"Every rule is {next(iter(found))}."])
+        outcomes[right if right in (0, 1) else 0.5].append(label)
+    said = "; ".join(_fared(labels, right) for right, labels in outcomes.items() if labels)
+    summary = tag("span", tag("b", "The rules disagree: ") if decision.disputed else "", f"{said}.")
     truth = [tag("span", "The truth, hidden from the members, is ", word(decision.state))]
     if model.world.cue is not None:
         truth.append(tag("span", "The shared cue says ", word(model.world.cue[0])))
     if learning := live.setup.learning:
         truth.append(tag("span", f"Step {model.age or learning.steps:,} of {learning.steps:,}"))
-    return tag("div.banner.split" if split else "div.banner", truth, tag("span", verdict))
+    return tag("div.banner.split" if decision.disputed else "div.banner", truth, summary)
 
 
-def _listed(labels: list[str]) -> str:
-    if len(labels) > 3:
-        return f"{len(labels)} are"
-    return f"{', '.join(labels[:-1])} and {labels[-1]} are" if labels[1:] else f"{labels[0]} is"
+def _fared(labels: list[str], right: float) -> str:
+    named = ", ".join(labels[:-1]) + " and " * (len(labels) > 1) + labels[-1]
+    verb = "are" if len(labels) > 1 else "is"
+    outcome = "must draw lots" if right == 0.5 else f"{verb} {'right' if right else 'wrong'}"
+    return f"{named if len(labels) <= 3 else f'{len(labels)} rules'} {outcome}"
 
 
 def _rule(live: Live, label: str, groups: list[Party], figures: dict) -> Markup:
@@ -92,6 +89,7 @@ def _rule(live: Live, label: str, groups: list[Party], figures: dict) -> Markup:
     gloss = _GLOSSES.get(rule.kind, (rule.__doc__ or "").split("\n")[0])
     if live.setup.learning and rule.uses_skill and not rule.spoken:
         gloss = "weights from " + ("true accuracies" if rule.known else "the record so far")
+    gloss += "; equals draw lots" * (not answer and isinstance(live.model.pools[label], Strongest))
     loss = [tag("span", "loss so far ", tag("b", number(figures["loss"], 3)))]
     if figures["exact_loss"] is not None:
         loss.append(tag("span", "in the long run ", tag("b", number(figures["exact_loss"], 3))))
@@ -121,16 +119,16 @@ def _members(live: Live, groups: list[Party]) -> Table:
     sizes = np.abs(weights)
     most = np.where(np.isfinite(sizes), sizes, 0).max(axis=0) + 1e-300
     rows: list[list[str]] = []
-    timed = any(member.opinion.time is not None for member in decision.members)
+    timed = any(member.private.time is not None for member in decision.members)
     for group, own, shares in zip(groups, weights, np.minimum(sizes / most, 1), strict=True):
         accuracy = decision.accuracy[group.members].mean()
         cells: list[str] = [_bar(accuracy, "#7c8b99", f"{accuracy:.0%}")]
         cells.append(join([word(group.vote), _mark(group.vote, decision.state)]))
         for weight, share in zip(own, shares, strict=True):
-            shown = f"{weight + 0:,.2f}".replace("inf", "∞")
+            shown = weighing(weight)
             cells.append(_bar(share, side(weight * group.vote), shown))
         if timed:
-            times = [decision.members[i].opinion.time for i in group.members]
+            times = [decision.members[i].private.time for i in group.members]
             times = [time[0] for time in times if time is not None]
             cells.insert(2, f"{np.mean(times):.2f}" if times else "–")
         rows.append([group.name, *cells])

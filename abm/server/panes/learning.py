@@ -36,12 +36,11 @@ def _curves(live: Live) -> Markup:
         error = np.nan_to_num(np.array(curve["loss_se"][every], float))
         curves[rule] = np.array(curve["loss"][every]) + np.outer([0, -2, 2], error)
     x = Axis("step in the life of a group", [1, live.setup.learning.steps], whole=True)
-    chart = Chart(x, Axis("loss per decision", padded(list(curves.values()))), height=320)
+    chart = Chart(x, Axis("loss per decision", padded(list(curves.values()))), height=330)
     for place, (_, low, high) in enumerate(curves.values()):
         chart.band(steps, low, high, colour(place))
     for place, (loss, _, _) in enumerate(curves.values()):
-        chart.line(steps, loss, colour(place))
-        chart.dots(steps[-1], loss[-1], colour(place), 4, place)
+        chart.series(steps, loss, place, slice(-1, None))
     chart.upright(live.model.age or live.setup.learning.steps, NEITHER)
     groups = f"{live.figures['trials']:,} groups"
     about = f"The mean of {groups}, shaded to two standard errors. Jump ahead to add more."
@@ -57,7 +56,7 @@ def _beliefs(live: Live) -> Markup:
     true = live.decision.accuracy[:_MOST_POINTS]
     lowest = 0.3 if min(believed.min(), true.min()) > 0.32 else 0.0
     ends = [lowest, 1.01]
-    chart = Chart(Axis("true accuracy", ends), Axis("learned accuracy", ends), height=320)
+    chart = Chart(Axis("true accuracy", ends), Axis("learned accuracy", ends), height=330)
     chart.line(ends, ends, NEITHER, dashed=True)
     chart.dots(true, believed, YES, 5 if len(members) < 50 else 3)
     step = f"step {live.model.age or live.setup.learning.steps:,}"

@@ -12,7 +12,7 @@ from abm.server.markup import INK, NO, YES, card, legend, side, tag, word
 from abm.server.stage import Actor, first
 
 MOST_PATHS = 21
-MOST_SPECTRA = 4
+MOST_SPECTRA = 6
 
 
 def senses(live: Live) -> list[Markup]:
@@ -78,6 +78,6 @@ def _spectra(live: Live, members: list[Actor]) -> Markup:
         chart.dots(curves["x"][every], curves["data"][every], INK, 2.5)
         said = f"{member.name}: ln B = {opinion.llr[0]:.2f} "
         figures.append(tag("figure", tag("figcaption", said, word(opinion.vote[0])), chart))
-    about = "Is the line Lorentzian (yes) or Gaussian (no)? ln B weighs one fit against the other."
+    about = "Is the line Lorentzian (yes) or Gaussian (no)?"
     key = legend(["data", "Lorentzian fit", "Gaussian fit"], [INK, YES, NO])
     return card("Spectra", about + remark, tag("div.spectra", figures), key)

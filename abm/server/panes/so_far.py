@@ -60,10 +60,12 @@ def _running(live: Live) -> Markup:
     for place, rule in enumerate(latest):
         if rule in live.exact:
             chart.level(live.exact[rule].loss, colour(place))
-        chart.line(counts, [rules[rule]["loss"] for _, rules in history], colour(place))
         chart.line(live.decisions, latest[rule]["loss_interval"], colour(place))
-        chart.dots(live.decisions, latest[rule]["loss"], colour(place), 4, place)
-    about = "Mean loss so far, shaded with its 95% interval. Dashes mark exact values."
+        chart.series(counts, [rules[rule]["loss"] for _, rules in history], place, slice(-1, None))
+    about = "Mean loss so far, shaded with its 95% interval. "
+    about += (
+        "Jump ahead for exact values." if live.unsolved else "Dashes are exact." * bool(live.exact)
+    )
     return card("Realised loss", about, chart, legend(list(latest)))
 
 
@@ -80,8 +82,7 @@ def _reliability(live: Live) -> Markup:
     chart.text(1, lowest, "below the dashes: overconfident", "end", -8)
     for place, (confidence, right) in enumerate(curves.values()):
         if confidence.size:
-            chart.line(confidence, right, colour(place), stroke_width=1.4)
-            chart.dots(confidence, right, colour(place), 4, place)
+            chart.series(confidence, right, place)
     if not any(confidence.size for confidence, _ in curves.values()):
         chart.text(0.5, 0.95, "Play or jump ahead to fill this in.")
     about = "Are those who are 80% sure right 80% of the time?"

@@ -68,7 +68,7 @@ class Sweep(Pane):
                 scenario = edited(self._scenario, self.key, value)
                 effort.check_size(scenario)
                 setup = effort.trials_for(scenario, DECISIONS).prepared()
-                solved, tally = exact.solve(setup), None
+                solved, tally = exact.solve(setup) if effort.solves_quickly(setup) else {}, None
                 if len(solved) < len(setup.all_rules):
                     with closing(GroupModel(setup, observed=False)) as model:
                         yield from effort.step_through(model)
@@ -96,7 +96,7 @@ class Sweep(Pane):
         curves, control = self.curves(list(live.model.rules)), self._settings[self.key]
         losses = np.ravel([curve[1:] for curve in curves.values()]) if curves else [0, 1]
         x = Axis(self.key, list(self.ends.values()), whole=control.kind == "whole")
-        chart = Chart(x, Axis("loss per decision", padded(losses)), 960, 390)
+        chart = Chart(x, Axis("loss per decision", padded(losses)), 960, 420)
         if control.value is not None and x.low <= control.value <= x.high:
             chart.upright(control.value, NEITHER)
             chart.text(
@@ -106,8 +106,7 @@ class Sweep(Pane):
             if rule in curves:
                 values, loss, low, high = curves[rule]
                 chart.band(values, low, high, colour(place))
-                chart.line(values, loss, colour(place))
-                chart.dots(values, loss, colour(place), max(5 - 0.6 * place, 3), place)
+                chart.series(values, loss, place)
         about = f"Exact where that is known; elsewhere from {DECISIONS:,} decisions, with 95% intervals."
         about += " Working…" * bool(self.work)
         left_out = [f"Left out {len(self._refused)}, such as: {x}" for x in self._refused[:1]]
