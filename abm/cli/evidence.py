@@ -101,4 +101,23 @@ def evidence(
         o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")
 
 
-COMMANDS = (evidence,)
+def figures(
+    out: Annotated[Path, Option(metavar="DIR", help="Save the figures and their numbers here.")],
+    trials: o.Trials = None,
+    seed: o.Seed = None,
+    workers: o.Workers = None,
+    as_json: o.Json = False,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Redraw the figures of both papers, and measure Jenkins' claims."""
+    from abm.views.papers import page
+
+    with o.progress_bar("Computing") as progress:
+        result = abm.figures(
+            out, trials=trials, seed=seed, workers=workers, overwrite=overwrite, progress=progress
+        )
+    o.show(result.to_dict(), page, as_json)
+    o.tell(f"Saved {out / 'report.html'}")
+
+
+COMMANDS = (evidence, figures)

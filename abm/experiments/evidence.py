@@ -154,7 +154,13 @@ def _from_samples(
     # The halves that test each other must not depend on the order of the rows.
     order = np.random.default_rng(0).permutation(np.lexsort((ln_b, state)))
     seen = BayesFactors.of(state[order], ln_b[order], _levels(thresholds, task))
-    about = {"title": "", "seed": None, "trials": state.size, "members": None, "caveats": []}
+    about: dict[str, Any] = {
+        "title": "",
+        "seed": None,
+        "trials": state.size,
+        "members": None,
+        "caveats": [],
+    }
     return EvidenceResult(about | analyse(seen, task, thresholds), seen)
 
 

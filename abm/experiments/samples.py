@@ -27,7 +27,7 @@ def read_samples(
     """Each row's state (±1) and ln B. No row is dropped, and no scale is guessed."""
     scale = _scale_named(scale) if scale is not None else None
     known = [*_STATES, *_UNSCALED, *(word for words in _HEADERS.values() for word in words)]
-    table = read_table(source, known + [column] * bool(column), name="samples")
+    table = read_table(source, [*known, column] if column else known, name="samples")
     if (state_place := table.find(*_STATES)) is None:
         table.refuse("has no column of true states; head one 'state' or 'truth'")
     states, values = table[state_place], table[_value_place(table, state_place, column, scale)]

@@ -25,7 +25,7 @@ def benefit(ppp: Values, loss_gain: float) -> Values:
 
 def _plain(values: Values) -> Any:
     """Floats for JSON, with None for what does not exist or is infinite."""
-    return np.where(np.isfinite(values), values, None).tolist()
+    return np.where(np.isfinite(values), values, np.array(None)).tolist()
 
 
 def _loss_gain(task: Task) -> float:
@@ -109,64 +109,68 @@ def _at_threshold(seen: BayesFactors, task: Task, threshold: float) -> Figures:
         "ppp_interval": _plain(ppps),
         "benefit": _plain(benefit(ppp, _loss_gain(task))),
         "benefit_interval": _plain(benefit(ppps, _loss_gain(task))),
-        "loss": _loss_at(seen, task, np.log(threshold)),
+        **_priced(seen, task, _errors_at(seen, np.log(threshold))),
     }
 
 
-def _loss_at(seen: BayesFactors, task: Task, level: float) -> float:
+def _errors_at(seen: BayesFactors, level: float) -> np.ndarray:
+    """The rates of misses and of false alarms."""
     if np.isinf(level):
-        return float(task.expected_loss(level > 0, level < 0))
-    (misses, _), (_, alarms) = seen.between([level])
-    return float(task.expected_loss(misses, alarms))
+        return np.array([level > 0, level < 0], dtype=float)
+    return seen.between([level]).diagonal()
+
+
+def _priced(seen: BayesFactors, task: Task, errors: np.ndarray) -> Figures:
+    ends = [_interval(seen, state, rate) for state, rate in enumerate(errors)]
+    return {
+        "loss": float(task.expected_loss(*errors)),
+        "loss_interval": task.expected_loss(*ends).tolist(),
+    }
 
 
 def _best_threshold(seen: BayesFactors, task: Task, calibrated: bool) -> Figures:
     """A true Bayes factor is best acted on where llr + bias = 0; for any other we search."""
-    nominal = 0 - task.bias
-    level = nominal
-    loss = nominal_loss = _loss_at(seen, task, nominal)
-    if searched := not calibrated and bool(np.isfinite(nominal)):
-        level = _search(seen.edges, seen.halves.sum(axis=0), task)
-        loss = _loss_at(seen, task, level)
-        if not seen.exact:
-            loss = _held_out_loss(seen, task)
+    level = nominal = 0 - task.bias
+    errors = nominal_errors = _errors_at(seen, nominal)
+    enough = seen.exact or seen.halves.sum(axis=2).all()
+    if searched := bool(not calibrated and np.isfinite(nominal) and enough):
+        level = seen.edges[_search(seen.edges, seen.halves.sum(axis=0), task)]
+        errors = _errors_at(seen, level) if seen.exact else _held_out_errors(seen, task)
     with np.errstate(over="ignore"):
         return {
             "bayes_factor": _plain(np.exp(level)),
             "ln_bayes_factor": _plain(level),
-            "loss": _plain(loss),
+            **_priced(seen, task, errors),
             "searched": searched,
             "nominal_bayes_factor": _plain(np.exp(nominal)),
-            "nominal_loss": nominal_loss,
+            "nominal_loss": float(task.expected_loss(*nominal_errors)),
         }
 
 
-def _regrets(counts: np.ndarray, task: Task) -> np.ndarray:
-    """The regret of a threshold at each edge."""
+def _errors_by_edge(counts: np.ndarray) -> np.ndarray:
     positive, negative = counts / counts.sum(axis=1, keepdims=True)
-    return task.regret(positive.cumsum()[:-1], negative[:0:-1].cumsum()[::-1])
+    return np.array([positive.cumsum()[:-1], negative[:0:-1].cumsum()[::-1]])
 
 
-def _search(edges: np.ndarray, counts: np.ndarray, task: Task) -> float:
-    """Of the edges that lose least, the nearest to where a true Bayes factor would be cut."""
-    regrets = _regrets(counts, task)
-    best = edges[regrets <= regrets.min() * (1 + 1e-12)]
-    level = best[np.argmin(np.abs(best + task.bias))]
-    # An edge may lie a hair from a value that occurs, so move a little way into the gap.
-    gap = best[np.abs(best - level) < 0.1]
-    inner = gap[gap.size // 2]
-    return float(level if level == -task.bias else inner)
+def _search(edges: np.ndarray, counts: np.ndarray, task: Task) -> int:
+    """Of the edges that lose least, one near to where a true Bayes factor would be cut."""
+    regrets = task.regret(*_errors_by_edge(counts))
+    best = np.flatnonzero(regrets <= regrets.min() * (1 + 1e-12))
+    nearest = best[np.argmin(np.abs(edges[best] + task.bias))]
+    if edges[nearest] == -task.bias:
+        return int(nearest)
+    # It may lie a hair from a value that occurs, so that rounding it would change the loss.
+    around = best[np.abs(edges[best] - edges[nearest]) < 0.1]
+    return int(around[around.size // 2])
 
 
-def _held_out_loss(seen: BayesFactors, task: Task) -> float:
-    """A threshold flatters the cases that chose it, so each half's is priced on the other half."""
-    if seen.halves.sum(axis=2).min() == 0:
-        return np.nan
-    regrets = [
-        _regrets(testing, task)[seen.edges.searchsorted(_search(seen.edges, choosing, task))]
+def _held_out_errors(seen: BayesFactors, task: Task) -> np.ndarray:
+    """A threshold flatters the cases that chose it, so each half's is tried on the other half."""
+    errors = [
+        _errors_by_edge(testing)[:, _search(seen.edges, choosing, task)]
         for choosing, testing in (seen.halves, seen.halves[::-1])
     ]
-    return float(task.expected_loss(0, 0) + np.mean(regrets))
+    return np.mean(errors, axis=0)
 
 
 def _decisive(seen: BayesFactors, task: Task, shares: np.ndarray) -> Figures:

@@ -13,7 +13,7 @@ from abm.sensors.base import Sensor
 from abm.sensors.simulated import normal_scores, probit_above
 from abm.settings import as_kind
 from abm.task import Task, Values
-from abm.traits import LARGEST, SMALLEST, Positive
+from abm.traits import LARGEST, SMALLEST, Distribution, Positive
 from abm.world import World
 
 HALF_SPAN = 2.5
@@ -74,7 +74,8 @@ class Spectrum(Sensor):
     @property
     def cost(self) -> float:  # type: ignore[override]
         """A weak line, or one on a baseline, needs quadrature."""
-        weakest = np.min(getattr(self.snr, "low", self.snr)) * np.sqrt(self.points / 20)
+        snr = self.snr.quantile(0.25) if isinstance(self.snr, Distribution) else self.snr
+        weakest = np.min(snr) * np.sqrt(self.points / 20)
         quick = self.method != "quadrature" and weakest >= (7 if self.baseline is None else 20)
         return self.points * (50 if quick else 800)
 

@@ -1,6 +1,6 @@
 """The tables and plots of `abm evidence`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,8 +13,12 @@ if TYPE_CHECKING:
 
 Data = dict[str, Any]
 STATES = ("positive", "negative")
-_RANGES = {"bare mention": "1 to 3.2", "substantial": "3.2 to 10", "strong": "10 to 100"}
-_BOUNDS = np.log([1, 3.2, 10, 100])
+_CATEGORIES = {
+    "bare mention": (1, "to 3.2"),
+    "substantial": (3.2, "to 10"),
+    "strong": (10, "to 100"),
+    "decisive": (100, "or more"),
+}
 THRESHOLD = "threshold on ln B"
 
 
@@ -60,7 +64,7 @@ def _ends(ends: list[float]) -> str:
     return "–" if None in ends else f"{share(ends[0])} to {share(ends[1])}"
 
 
-def _best(best: Data) -> list[str]:
+def _best(best: Data, sampled: bool) -> list[str]:
     def cut(bayes_factor: float | None) -> str:
         if bayes_factor is None:
             return "never to say yes"
@@ -68,7 +72,8 @@ def _best(best: Data) -> list[str]:
 
     far = best["ln_bayes_factor"] is not None and not best["bayes_factor"]
     where = f"ln B ≥ {number(best['ln_bayes_factor'])}" if far else cut(best["bayes_factor"])
-    loses = "" if best["loss"] is None else f", which loses {number(best['loss'])} per decision"
+    doubt = f" ({interval(best['loss_interval'], 3)})" if sampled else ""
+    loses = f", which loses {number(best['loss'])}{doubt} per decision"
     if not best["searched"]:
         return [f"The best threshold is {where}{loses}."]
     nominal = f"{cut(best['nominal_bayes_factor'])}, which loses {number(best['nominal_loss'])}"
@@ -89,7 +94,7 @@ def page(data: Data) -> Page:
     categories = [
         [
             f"{each['category']} for {each['favours']}",
-            _RANGES.get(each["category"], "100 or more"),
+            "{} {}".format(*_CATEGORIES[each["category"]]),
             *(share(each[state]) for state in STATES),
         ]
         for each in data["categories"][::-1]
@@ -117,18 +122,18 @@ def page(data: Data) -> Page:
     if data["caveats"]:
         parts.append(f"B need not be a true Bayes factor here: {'; '.join(data['caveats'])}.")
     for_positive, for_negative = conclusions(data)
-    parts += [*_best(data["best_threshold"]), for_negative]
+    parts += [*_best(data["best_threshold"], sampled), for_negative]
     return Page(data["title"] or "Weight of evidence", parts, for_positive)
 
 
-def mark_categories(axes: "Axes", names: list[str] | None = None) -> None:
-    """Upright lines where Jeffreys' categories begin, with their `names` if there is room."""
-    limits = axes.get_xlim()
-    for bound in _BOUNDS:
-        axes.axvline(bound, color="0.6", linewidth=0.7, zorder=0.5)
-    for bound, name in zip(_BOUNDS, names or (), strict=False):
-        place: Any = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
-        axes.annotate(name, (bound, 1), (3, 0), rotation=90, va="top", size=8, color="0.3", **place)
+def mark_categories(axes: "Axes", named: Literal["top", "bottom"] | None = None) -> None:
+    """Upright lines where Jeffreys' categories begin, perhaps with their names at one end."""
+    limits, height = axes.get_xlim(), 0.99 if named == "top" else 0.02
+    style: Any = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points", "size": 8}
+    for name, (start, _) in _CATEGORIES.items():
+        axes.axvline(bound := np.log(start), color="0.6", linewidth=0.7, zorder=0.5)
+        if named:
+            axes.annotate(name, (bound, height), (3, 0), rotation=90, va=named, c="0.3", **style)
     axes.set_xlim(limits)
 
 
