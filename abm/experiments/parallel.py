@@ -1,5 +1,6 @@
 """One function mapped over jobs: here while that is quick, and in other processes too if not."""
 
+import gc
 import os
 import signal
 import threading
@@ -158,6 +159,8 @@ class _Crew:
         self._results = SimpleQueue[tuple[int, Any] | Exception]()
         self._pool: Any = None
         self._closed, self._starting = threading.Event(), threading.Lock()
+        if self._seconds_left() >= _START_UP:
+            import loky  # noqa: F401  (two threads should not import at once)
         threading.Thread(target=self._manage, args=(workers,), daemon=True).start()
 
     def next_result(self) -> tuple[int, Any]:
@@ -229,3 +232,5 @@ def _start_worker(parent: int) -> None:
     if os.name == "posix":  # on Windows a launcher stands between us and the parent
         threading.Thread(target=follow_parent, daemon=True).start()
     import abm.model  # noqa: F401  (slow, and the parent keeps working until it is done)
+
+    gc.freeze()  # or each collection would walk through all that was imported

@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import json
-from concurrent.futures import BrokenExecutor, CancelledError, Executor
+from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,13 +24,14 @@ _LIBRARIES = ("abm.", "pydantic", "builtins")
 
 @dataclass(frozen=True)
 class Outcome:
-    """A point's rows; or why it failed; or else the trials of a point too long for one worker."""
+    """A point's rows; or why it failed; or else the size of a point too long for one worker."""
 
     number: int
     point: Point
     rows: list[Row] | None = None
     failure: str | None = None
     trials: int = 0
+    jobs: int = 0
 
 
 @dataclass(frozen=True)
@@ -58,22 +59,24 @@ class Surveyor:
     def __call__(self, job: tuple[int, Point]) -> Outcome:
         number, point = job
         try:
+            if self.classes and not set(self.classes) <= set(plugins()):
+                raise RuntimeError("this worker has another plug-in of the same name; restart it")
             scenario = self.base.with_changes(point)
             if self.precision:
                 scenario = scenario.prepared()
                 trials = precision.trials_for(scenario, self.precision)
                 scenario = scenario.model_copy(update={"trials": trials})
-            if not self.exact and Sampler(scenario).jobs()[1] > _LONG:
-                return Outcome(number, point, trials=scenario.trials)
+            if not self.exact and (jobs := Sampler(scenario).jobs()[1]) > _LONG:
+                return Outcome(number, point, trials=scenario.trials, jobs=jobs)
             return _tabulated(number, point, run(scenario, exact=self.exact, workers=1))
         except Exception as error:
             return _failed(number, point, error)
 
-    def share_out(self, long: Outcome, workers: int | None, executor: Executor | None) -> Outcome:
-        """The outcome of a long point, with every worker doing a part."""
+    def share_out(self, long: Outcome, **how: Any) -> Outcome:
+        """The outcome of a long point, with every worker doing a part. `how` goes to `run`."""
         try:
             scenario = self.base.with_changes(long.point)
-            result = run(scenario, trials=long.trials, workers=workers, executor=executor)
+            result = run(scenario, trials=long.trials, **how)
             return _tabulated(long.number, long.point, result)
         except (BrokenExecutor, CancelledError):
             raise
@@ -116,16 +119,23 @@ def classes_named(*tables: Any) -> list[type]:
     return [each for each in classes if f'"{as_kind(vars(each)["kind"])}"' in text]
 
 
-def fingerprint(code: Any) -> str:
-    """Changes with the code of a user's class or function, so that old results are not reused."""
-    owners = [x for x in getattr(code, "__mro__", ()) if not x.__module__.startswith(_LIBRARIES)]
-    parts = [part for owner in owners for part in vars(owner).values()] if owners else [code]
-    texts = [str(getattr(code, "__qualname__", type(code).__qualname__))]
-    for part in filter(inspect.isfunction, parts):
+def fingerprint(thing: Any) -> str:
+    """Changes with a user's class, function or object, so that old results are not reused."""
+    import cloudpickle
+
+    if isinstance(thing, type):  # a class never pickles the same way twice
+        owners = [each for each in thing.__mro__ if not each.__module__.startswith(_LIBRARIES)]
+        parts = [part for owner in owners for part in vars(owner).values()]
+        digest = hashlib.sha256(thing.__qualname__.encode())
+    else:
+        parts, digest = [thing], hashlib.sha256(cloudpickle.dumps(thing))
+    for function in filter(inspect.isfunction, parts):
         try:
-            # A plug-in's helpers count too. A script's other lines, such as its plots, do not.
-            whole = part.__module__ == "abm_plugin"
-            texts += inspect.findsource(part)[0] if whole else [inspect.getsource(part)]
+            lines, first = inspect.findsource(function)
         except OSError:
-            texts.append(part.__code__.co_code.hex())
-    return hashlib.sha256("".join(texts).encode()).hexdigest()[:16]
+            digest.update(function.__code__.co_code)
+            continue
+        # A plug-in's helpers count too. A script's other lines, such as its plots, do not.
+        whole = function.__module__ == "abm_plugin"
+        digest.update("".join(lines if whole else inspect.getblock(lines[first:])).encode())
+    return digest.hexdigest()[:16]

@@ -116,7 +116,7 @@ def redraw(
 def clear(folder: Path) -> None:
     """Remove what an earlier sweep wrote, and nothing else."""
     plots = [f"{name}.{kind}" for name in views.PLOTS for kind in ("png", *FORMATS)]
-    for name in (ABOUT, TABLE, FAILURES, "report.html", *plots):
+    for name in (ABOUT, TABLE, SCENARIO, FAILURES, "report.html", *plots):
         (folder / name).unlink(missing_ok=True)
 
 
@@ -143,9 +143,9 @@ def _csv_parts(kept: Store, keys: list[str]) -> Iterator[str]:
 
     figures = [name for name in kept.columns() if name != "point"]
     columns, rows = list(dict.fromkeys([*keys, "rule", "loss", *figures, "point"])), kept.rows()
-    yield files.to_csv(pd.DataFrame(columns=columns))
+    yield (header := files.to_csv(pd.DataFrame(columns=columns)))
     while part := list(islice(rows, _ROWS_AT_ONCE)):
-        yield files.to_csv(pd.DataFrame(part, columns=columns)).partition("\n")[2]
+        yield files.to_csv(pd.DataFrame(part, columns=columns)).removeprefix(header)
 
 
 def _read_table(folder: Path, wanted: Any = None, rule: Any = str) -> "pd.DataFrame":
@@ -157,7 +157,6 @@ def _read_table(folder: Path, wanted: Any = None, rule: Any = str) -> "pd.DataFr
         dtype={"rule": rule},
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
 
 

@@ -105,12 +105,21 @@ class _Survey:
         )
         with closing(jobs):
             for _, outcome in jobs:
-                if outcome.trials:
+                if outcome.jobs:
                     long.append(outcome)
                 else:
                     self._keep(outcome)
+                self.progress(self.done, self.plan.size)
+        # From here progress is counted in jobs, as one point may take hours.
+        before, total = 0, sum(outcome.jobs for outcome in long)
+
+        def progress(done: int, _: int) -> None:
+            self.progress(before + done, total)
+
         for outcome in long:
-            self._keep(self.surveyor.share_out(outcome, workers, executor))
+            how = {"workers": workers, "executor": executor, "progress": progress}
+            self._keep(self.surveyor.share_out(outcome, **how))
+            before += outcome.jobs
 
     def _keep(self, outcome: Outcome) -> None:
         if outcome.rows:
@@ -120,7 +129,6 @@ class _Survey:
             self.failures.append(where | {"error": outcome.failure})
         self.settled[outcome.number] = 1
         self.done += 1
-        self.progress(self.done, self.plan.size)
 
     def about(self) -> dict[str, Any]:
         """The provenance, and all that the plots need besides the table."""

@@ -39,7 +39,7 @@ def name_sides(every: list[Any], across: str, up: str) -> None:
 
 def add_legend(plot: "Figure", marks: dict[str, Any]) -> None:
     """Below the panels, in as many columns as fit."""
-    columns = max(1, int(12 * plot.get_figwidth()) // (max(map(len, marks)) + 8))
+    columns = max(1, int(13 * plot.get_figwidth()) // (max(map(len, marks)) + 8))
     plot.set_figheight(plot.get_figheight() + 0.22 * ((len(marks) - 1) // columns))
     plot.legend(marks.values(), marks, loc="outside lower center", ncols=columns)
 
@@ -136,6 +136,8 @@ def clouds(results: Results, axes_swept: list[Any], column: str, title: str) -> 
             (marks[rule],) = axes.plot(x, rows[column], **look)
         if axis["log"]:
             log_scale(axes.xaxis)
+        elif table[key].dtype.kind == "i":
+            axes.xaxis.get_major_locator().set_params(integer=True)
     if _spans_decades(results[column]):
         log_scale(every[0].yaxis)
     name_sides(every, "", FIGURES[column])

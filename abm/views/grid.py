@@ -136,7 +136,7 @@ class Grid:
         return sorted(sorted(self.varied, key=need, reverse=True)[:count])
 
     def facets(self, spanned: list[int], most: int) -> tuple[dict[str, np.ndarray], str]:
-        """Each facet's title and its points' places in `Results`, and a note if some are left out."""
+        """Each facet's title and its places in `Results`, and a note if some are left out."""
         shape = [len(scale) for scale in self.scales]
         places = np.arange(np.prod(shape)).reshape(shape)[np.ix_(*(x.order for x in self.scales))]
         others = [place for place in self.varied if place not in spanned]

@@ -32,7 +32,7 @@ def _ticks(scale: Scale) -> tuple[Any, list[str]]:
 def _maps(grid: Grid, images: dict[str, np.ndarray], title: str, columns: int, **look: Any) -> Any:
     """A panel for each image (x, y), and the last one drawn."""
     across, up = (grid.scales[place] for place in grid.longest(2))
-    plot, every = panels(len(images), title, columns, sharex=True, sharey=True)
+    _, every = panels(len(images), title, columns, sharex=True, sharey=True)
     for axes, (heading, image) in zip(every, images.items(), strict=True):
         drawn = axes.imshow(
             image.swapaxes(0, 1), origin="lower", aspect="auto", interpolation="nearest", **look
@@ -67,8 +67,9 @@ def gain(results: Results, grid: Grid) -> "Figure":
     reach = np.fmax.reduce(np.abs(gains), axis=None, initial=1e-12)
     if unit.startswith("%") and reach > 100:
         reach, unit = 100, f"{unit}\n(darkest red: -100 or worse)"
-    rules = dict(list(zip(results.rules, gains, strict=True))[1:_MOST_PANELS])
-    title = f"Gain over {results.rules[0]}"
+    one_baseline = np.all((results["difference"][0] == 0) | np.isnan(gains).all(axis=0))
+    rules = dict(list(zip(results.rules, gains, strict=True))[int(one_baseline) : _MOST_PANELS])
+    title = f"Gain over {results.rules[0] if one_baseline else 'the first rule of each point'}"
     return _by_rule(grid, rules, title, unit, cmap="RdBu", vmin=-reach, vmax=reach)
 
 
