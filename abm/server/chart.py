@@ -119,9 +119,16 @@ class Chart:
         ]
 
     def __html__(self) -> Markup:
+        largest = f"max-width:{1.6 * self.width:.0f}px"  # its text grows with it
         box, label = f"0 0 {self.width} {self.height}", f"{self.y.label} against {self.x.label}"
         return tag(
-            "svg.chart", *self._axes(), self._marks, viewBox=box, role="img", aria_label=label
+            "svg.chart",
+            *self._axes(),
+            self._marks,
+            viewBox=box,
+            role="img",
+            style=largest,
+            aria_label=label,
         )
 
 

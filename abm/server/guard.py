@@ -1,4 +1,4 @@
-"""Keeps other websites from driving the page, and the page from reaching other hosts."""
+"""Keeps other websites from driving the page, and the browser from asking other hosts."""
 
 import socket
 from ipaddress import ip_address

@@ -66,10 +66,13 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _application(opening: "Scenario", host: str) -> Any:
-    from abm.server.app import application
+    from abm.server import app
+    from abm.server.guard import guarded
+    from abm.server.hosting import offline_solara
     from abm.server.session import Session
 
     # A scenario that the page cannot show is refused here, and the first tab finds all compiled.
     with closing(Session(opening)) as session:
         session.frame()
-    return application(opening, host)
+    app.opening = opening
+    return guarded(offline_solara(app.__name__), host)

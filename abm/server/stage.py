@@ -87,7 +87,7 @@ class Stage(GroupModel):
         self.calibration = Tally()
         """By band of confidence: the claims, their summed confidence, and how many were right."""
         self.gauged = list(self.setup.group.cohorts)[:GAUGED_COHORTS]
-        self.learned_rule = next(filter(self.learns, self.rules.values()), None)
+        self.learned_rule = next(filter(self.setup.learns, self.rules.values()), None)
 
     @cached_property
     def datacollector(self) -> mesa.DataCollector:

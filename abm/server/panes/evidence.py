@@ -9,10 +9,7 @@ from markupsafe import Markup
 from abm.errors import InputError
 from abm.experiments import closed_forms
 from abm.experiments.bayes_factors import BayesFactors
-from abm.experiments.evidence import _balanced as balanced
-from abm.experiments.evidence import _doubts as doubts
-from abm.experiments.evidence import _gather as gather
-from abm.experiments.evidence import _pooling as pooling
+from abm.experiments.pooled import balanced, doubts, gather, pooling
 from abm.experiments.thresholds import positive_predictive_power
 from abm.model import GroupModel
 from abm.pools import Pool

@@ -1,4 +1,4 @@
-"""Opinions spreading over the network, a round or a decision at a time."""
+"""Opinions spreading over the network, a round or a wave of decisions at a time."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,14 +34,11 @@ class Course:
 
     @cached_property
     def moments(self) -> np.ndarray:
-        """The rounds, or the times, that are shown."""
-        if isinstance(self.forum, Cascade):
-            times = np.unique(np.append(self.forum.times[0], 0))
-            return times[
-                np.unique(np.linspace(0, times.size - 1, _MOST_MOMENTS).round()).astype(int)
-            ]
-        assert isinstance(self.forum, Talk)
-        rounds = int(self.forum.after(self.forum.rounds)[1][0])
+        """The rounds of talk, or the waves of decisions, that are shown."""
+        forum = self.forum
+        assert isinstance(forum, Talk | Cascade)
+        taken = forum.after(forum.rounds)[1] if isinstance(forum, Talk) else forum.waves.max(axis=1)
+        rounds = int(taken[0])
         if rounds < _MOST_MOMENTS:
             return np.arange(rounds + 1)
         return np.unique(np.geomspace(1, rounds + 1, _MOST_MOMENTS).round().astype(int)) - 1
@@ -53,7 +50,7 @@ class Course:
         if isinstance(forum, Talk):
             return np.array([forum.after(int(rounds))[0][0] for rounds in self.moments])
         assert isinstance(forum, Cascade)
-        return forum.views[0] * (forum.times[0] <= self.moments[:, None])
+        return forum.views[0] * (forum.waves[0] <= self.moments[:, None])
 
     @cached_property
     def edges(self) -> list[tuple[int, int]]:
@@ -111,12 +108,10 @@ class Network(Pane):
     def draw(self, live: Live) -> Markup:
         course = self.course(live)
         now, end = course.moments[self._moment], course.moments[-1]
-        unit = "time" if isinstance(course.forum, Cascade) else "round"
-        title = (
-            f"{unit.capitalize()} {now:.3g} of {end:.3g}"
-            if unit == "time"
-            else f"Round {now:,} of {end:,}"
-        )
+        unit = "wave" if isinstance(course.forum, Cascade) else "round"
+        title = f"{unit.capitalize()} {now:,} of {end:,}"
+        if isinstance(forum := course.forum, Cascade):
+            title += f", at time {forum.times[0][forum.waves[0] <= now].max(initial=0):.3g}"
         if len(course.decision.members) <= MOST_NODES:
             about = (
                 "Larger dots are more accurate. A dark rim marks a mind just made up or changed."
@@ -154,7 +149,7 @@ def _graph(course: Course, moment: int) -> Markup:
 
 
 def _shares(course: Course, now: float, unit: str) -> Chart:
-    x = Axis(unit, [0, 1.1 * course.moments[-1]], whole=unit == "round")
+    x = Axis(unit, [0, 1.1 * course.moments[-1] + 0.5], whole=True)
     chart = Chart(x, Axis("share of members", [0, 1]), height=200)
     # A view holds from one moment to the next.
     moments = np.append(np.repeat(course.moments, 2)[1:], np.inf)
