@@ -12,26 +12,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm import files
-from abm.errors import InputError, suggest
+from abm.errors import InputError
 from abm.experiments import closed_forms
 from abm.experiments.bayes_factors import JEFFREYS, BayesFactors
 from abm.experiments.parallel import Progress
+from abm.experiments.pooled import balanced, doubts, gather, pooling
 from abm.experiments.run import as_row
 from abm.experiments.sampling import Sampler
 from abm.experiments.thresholds import analyse
 from abm.loading import ScenarioLike, load
-from abm.pools import Pool, Sum
-from abm.rules import Confidence
+from abm.pools import Pool
 from abm.scenario import Scenario
-from abm.sensors import Accuracy, Diffusion, Gaussian, Sensor
-from abm.task import LARGEST_LOSS, Loss, Task
+from abm.sensors import Sensor
+from abm.task import LARGEST_LOSS, Task
 from abm.views import evidence as views
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from abm.model import GroupModel
     from abm.tables import TableLike
 
 MOST_THRESHOLDS = 1000
@@ -82,12 +81,12 @@ def evidence(
     assert scenario is not None
     scenario = load(scenario, changes).seeded(trials, seed)
 
-    pooled = _pooling(scenario, member)
+    pooled = pooling(scenario, member)
     levels, reason = _levels(thresholds, scenario.task), closed_forms.obstacle(pooled)
     if exact and reason:
         raise InputError(f"{scenario.source}: ln B has no closed form, as {reason}; drop --exact")
     if reason or exact is False:
-        sampler = Sampler(_balanced(pooled), watch=partial(_gather, levels))
+        sampler = Sampler(balanced(pooled), watch=partial(gather, levels))
         seen = sampler.sample(workers, executor, progress)["ln B"]
         if not seen.cases.all():
             cure = (
@@ -96,7 +95,7 @@ def evidence(
             raise InputError(f"{scenario.source}: trials: only one state came up; {cure}")
     else:
         seen = closed_forms.solve(pooled, levels, Pool(0, pooled.group.size).tolerance)
-    doubts = _doubts(pooled)
+    caveats = doubts(pooled)
     about = {
         "title": scenario.title,
         "seed": scenario.seed,
@@ -104,9 +103,9 @@ def evidence(
         "members": pooled.group.size,
         "member": member,
         "learning_steps": scenario.learning and scenario.learning.steps,
-        "caveats": doubts,
+        "caveats": caveats,
     }
-    figures = analyse(seen, scenario.task, thresholds, calibrated=not doubts)
+    figures = analyse(seen, scenario.task, thresholds, calibrated=not caveats)
     options = [f"--threshold={each!r}" for each in thresholds if tuple(thresholds) != JEFFREYS]
     options += [f"--member={member}"] * bool(member) + ["--no-exact"] * (exact is False)
     repeat = shlex.join(["abm", "evidence", "scenario.toml", *options])
@@ -162,66 +161,6 @@ def _from_samples(
         "caveats": [],
     }
     return EvidenceResult(about | analyse(seen, task, thresholds), seen)
-
-
-def _pooling(scenario: Scenario, member: str | None) -> Scenario:
-    """The scenario with one rule, whose pool is Σ ln B, and with `member` alone if one is named."""
-    update: dict[str, Any] = {"rules": (Confidence(),), "deliberation": None}
-    if member is not None:
-        cohorts = scenario.group.cohorts
-        name, _, seat = (member, "", "") if member in cohorts else member.rpartition(".")
-        if name not in cohorts:
-            raise InputError(f"member: '{member}' is in no cohort; {suggest(member, cohorts)}")
-        cohort, seat = cohorts[name], seat or ("" if cohorts[name].has(tuple) else "1")
-        if not (seat.isdecimal() and len(seat) < 9 and 1 <= int(seat) <= cohort.size):
-            raise InputError(f"member: name one from {name}.1 to {name}.{cohort.size}")
-        update["members"] = {name: cohort.members()[int(seat) - 1].model_copy(update={"count": 1})}
-    elif scenario.deliberation:
-        raise InputError(
-            f"{scenario.source}: deliberation: a group that talks ends with views, not with one "
-            "Bayes factor; remove [deliberation] to pool the same members' evidence, or pass "
-            "--member for one of them before the talk"
-        )
-    return scenario.model_copy(update=update)
-
-
-def _balanced(scenario: Scenario) -> Scenario:
-    """Each state half of the time, so that a rare one is seen as well as a common one.
-
-    The stakes move into the losses, so members lean as they did. What is learned depends on how
-    often each state comes, so a learning group keeps its prior.
-    """
-    if scenario.learning:
-        return scenario
-    miss, false_alarm = scenario.task.stakes
-    world = scenario.world.model_copy(update={"prior": 0.5})
-    loss = Loss().model_copy(update={"false_negative": miss, "false_positive": false_alarm})
-    return scenario.model_copy(update={"world": world, "loss": loss})
-
-
-def _gather(levels: tuple[float, ...], model: "GroupModel") -> None:
-    """Keep each group's last decision only, so that a learning group's cases are independent."""
-    pool = model.pools[Confidence.kind]
-    if model.age == 0 and isinstance(pool, Sum):
-        seen = BayesFactors.of(model.world.state, pool.total, levels, pool.tolerance)
-        model.tally.add(("ln B",), seen)
-
-
-def _doubts(scenario: Scenario) -> list[str]:
-    """Why the pooled B may not be a true Bayes factor for this world."""
-    world, group = scenario.world, scenario.group
-    cohorts = group.cohorts.values()
-    follows = any(np.any(cohort.follows_shared_cue) for cohort in cohorts)
-    doubts = {
-        "members share errors": group.size > 1
-        and (world.correlation or world.shared_quality or follows),
-        "members misreport their confidence": any(cohort.misreports for cohort in cohorts),
-        "weights are learned": scenario.learning,
-        "the observers' models may not be the world's": any(
-            type(cohort.sensor) not in (Accuracy, Gaussian, Diffusion) for cohort in cohorts
-        ),
-    }
-    return [doubt for doubt, holds in doubts.items() if holds]
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,6 +3,8 @@
 A line is height × profile((x - centre) / width), in noise of unit variance; the width is the full
 width at half maximum. A baseline is given as orthonormal rows. Its coefficients have the same
 flat prior in both models, so integrating over them just projects those rows out.
+
+It is one file because Numba's cache does not notice a change to a function in another.
 """
 
 from math import asinh, ceil, erfc, exp, log, sinh, sqrt
