@@ -9,6 +9,7 @@ _HOMES = {
     "Scenario": "scenario",
     "load": "loading",
     "scenarios": "loading",
+    "schema": "json_schema",
     "GroupModel": "model",
     "Member": "agents",
     "Sensor": "sensors",

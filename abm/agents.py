@@ -9,6 +9,7 @@ import numpy as np
 from abm.cohort import Cohort
 from abm.interaction.learning import Learning, Record
 from abm.interaction.reporting import misjudgement, signal
+from abm.kernels import look_up
 from abm.opinion import BareVote, Opinion, Skill
 from abm.rules import Rule, ballots_for_votes, checked_ballot
 from abm.task import Values
@@ -107,8 +108,10 @@ class Member(mesa.Agent):
 
     def weigh(self, rule: Rule) -> Values:
         """Its ballot under a rule, from what it knows of its skill and says of its confidence."""
+        if (ballots := self.model.learned_ballots.get(rule.label)) is not None:
+            return look_up(ballots, self.opinion.vote, self.records[None].right)
         skill, opinion = self.known_skill(rule), self.opinion
-        if self.model.learns(rule):
+        if self.model.setup.learns(rule):
             opinion = BareVote(opinion.vote, skill)
         if self._misreports and not rule.votes_only:
             opinion = Opinion(opinion.vote, self.report(opinion.llr), opinion.time)
@@ -125,7 +128,7 @@ class Member(mesa.Agent):
 
     def known_skill(self, rule: Rule) -> Skill:
         """Its skill as far as it can tell: the truth, or else what its record suggests."""
-        if not self.model.learns(rule):
+        if not self.model.setup.learns(rule):
             return self.skill
         return self.records[self.model.history(rule)].skill()
 

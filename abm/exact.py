@@ -35,7 +35,7 @@ def obstacle(scenario: Scenario, rule: Rule) -> str | None:
     own_pool = type(rule).pool is not Rule.pool
     if own_pool and type(rule.pool(0, 1, scenario.task)).sides is Pool.sides:
         return "its pool has no exact form"
-    if learning and (learning.drift or (rule.uses_skill and not rule.known)):
+    if scenario.learns(rule) or (learning and learning.drift):
         return "weights are learned or accuracies drift"
     if any(cohort.has(Distribution) for cohort in cohorts):
         return "traits are drawn from a distribution"
@@ -56,7 +56,8 @@ def obstacle(scenario: Scenario, rule: Rule) -> str | None:
 
 def solve(scenario: Scenario) -> dict[str, Exact]:
     """The exact figures of each rule that has them. The scenario must be `prepared`."""
-    group, found, solved = scenario.group, {}, {}
+    group, found = scenario.group, {}
+    solved: dict[object, tuple[np.ndarray, np.ndarray]] = {}
     graded = any(cohort.sensor.graded for cohort in group.cohorts.values())
     for rule in scenario.all_rules:
         if obstacle(scenario, rule):
@@ -66,35 +67,43 @@ def solve(scenario: Scenario) -> dict[str, Exact]:
             found[rule.label] = _over_normal_evidence(group, pool)
             continue
         ballots = ballots_for_votes(rule, group.skill, group.task, group.size)
-        # Rules often come to the same ballots, such as bayes and confidence over bare votes.
-        same = (type(pool), pool.threshold, pool.tie, ballots.tobytes())
-        if same not in solved or type(pool) is not Sum:
-            solved[same] = _over_votes(group, pool, ballots)
-        found[rule.label] = solved[same]
+        key = _up_to_scale(ballots, pool.threshold) if type(pool) is Sum else rule.label
+        if key not in solved:
+            solved[key] = _over_votes(group, pool, ballots)
+        (wrong, tied), doubts = solved[key]
+        misses, alarms = np.minimum(wrong + tied * [1 - pool.tie, pool.tie], 1).tolist()
+        loss, error = group.task.expected_loss(misses, alarms), group.task.regret(*doubts)
+        found[rule.label] = Exact(misses, alarms, loss, float(error))
     return found
 
 
-def _over_votes(group: Group, pool: Pool, ballots: np.ndarray) -> Exact:
+def _up_to_scale(ballots: np.ndarray, threshold: float) -> bytes:
+    """Several rules often come to the same sum, as log-odds and bayes do at even stakes."""
+    terms = np.append(ballots, threshold)
+    scale = max(np.abs(terms[np.isfinite(terms)]).max(initial=0), 0.01)
+    return (np.round(terms / scale, 12) + 0.0).tobytes()
+
+
+def _over_votes(group: Group, pool: Pool, ballots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The chances of (a wrong verdict, a tie) in each state, and the error in each state."""
     roughness = 0.0
 
-    def errors(chances: np.ndarray) -> np.ndarray:
+    def outcome(chances: np.ndarray) -> np.ndarray:
         nonlocal roughness
         sides = pool.sides(ballots[0], ballots[1], chances)
-        wrong = sides.above + pool.tie * sides.at
-        wrong[::2] = (sides.below + (1 - pool.tie) * sides.at)[::2]
+        wrong = sides.above.copy()
+        wrong[::2] = sides.below[::2]
         roughness = max(roughness, np.max(sides.error / np.maximum(wrong, 1e-300)))
-        return wrong[:, None]
+        # With the ties added, both figures are large enough to integrate to a relative precision.
+        return np.transpose([wrong, wrong + sides.at])
 
     if group.environment.correlation:
         # Learn whether the integrand is approximate, and so not worth integrating finely.
-        errors(np.full((42, group.size), 0.5))
-    rates, doubts = (
-        each[:, 0] for each in group.average(errors, 1e-4 if roughness else _PRECISION)
-    )
-    doubts = roughness * rates + doubts * (doubts > 10 * _PRECISION * rates + 1e-30)
-    misses, alarms = np.minimum(rates, 1).tolist()
-    loss = group.task.expected_loss(misses, alarms)
-    return Exact(misses, alarms, loss, float(group.task.regret(*doubts)))
+        outcome(np.full((42, group.size), 0.5))
+    means, errors = group.average(outcome, 1e-4 if roughness else _PRECISION)
+    (wrong, not_right), error = means.T, errors.max(axis=1)
+    doubts = roughness * not_right + error * (error > 10 * _PRECISION * not_right + 1e-30)
+    return np.array([wrong, not_right - wrong]), doubts
 
 
 def _over_normal_evidence(group: Group, pool: Pool) -> Exact:

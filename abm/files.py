@@ -29,12 +29,13 @@ def read_text(path: Path, limit: int) -> str:
 
 def decode(data: bytes, source: str) -> str:
     """Text from UTF-8, UTF-16 or Windows-1252 bytes."""
-    from charset_normalizer import from_bytes
+    # It tries these in order after a byte-order mark. Statistical detectors misread short UTF-8.
+    from bs4.dammit import UnicodeDammit
 
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None:
         raise InputError(f"{source}: is not text; save it as UTF-8")
-    return str(text)
+    return text
 
 
 def claim_folder(folder: str | Path, overwrite: bool = False) -> Path:

@@ -1,6 +1,7 @@
 """The whole group as arrays, for what can be worked out without sampling."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from itertools import pairwise
 
@@ -20,6 +21,7 @@ The cases alternate between a positive and a negative world.
 """
 
 _DRAWS = 1024
+_MANY = 2000
 
 
 class Group:
@@ -67,9 +69,15 @@ class Group:
 
         from scipy.integrate import cubature
 
-        def weighted(noise: np.ndarray) -> np.ndarray:
-            density = np.exp(-(noise**2) / 2) / np.sqrt(2 * np.pi)
-            return density[:, None] * self._given_noise(outcome, noise[:, 0])
+        known: dict[float, np.ndarray] = {}
+
+        def weighted(points: np.ndarray) -> np.ndarray:
+            # SciPy asks for each point up to three times.
+            noises = points[:, 0].tolist()
+            if new := [noise for noise in noises if noise not in known]:
+                known.update(zip(new, self._given_noise(outcome, np.array(new)), strict=True))
+            density = np.exp(-(points**2) / 2) / np.sqrt(2 * np.pi)
+            return density[:, None] * np.array([known[noise] for noise in noises])
 
         found = cubature(weighted, [-12], [12], rtol=precision, atol=1e-30, max_subdivisions=100)
         return found.estimate, found.error
@@ -109,9 +117,16 @@ class Group:
 
     def best_quorum(self) -> int:
         """The number of yes votes to require for the least expected loss."""
+        if self.environment.correlation and self.size > _MANY:
+            # The best share of the votes has all but stopped changing with the size by now.
+            share = (self._thinned(_MANY).best_quorum() - 0.5) / _MANY
+            return int(np.clip(share * self.size + 1, 0, self.size + 1))
 
         def errors(chances: np.ndarray) -> np.ndarray:
-            counts, rates = self._counts(chances), np.zeros((len(chances), self.size + 2))
+            counts, rates = (
+                tails.count_distribution(chances),
+                np.zeros((len(chances), self.size + 2)),
+            )
             rates[::2, 1:] = counts[::2].cumsum(axis=1)
             rates[1::2, :-1] = counts[1::2, ::-1].cumsum(axis=1)[:, ::-1]
             return rates
@@ -120,15 +135,12 @@ class Group:
         equals = np.flatnonzero(regret <= regret.min() * (1 + 1e-12))
         return int(equals[equals.size // 2])
 
-    def _counts(self, chances: np.ndarray) -> np.ndarray:
-        if not self.environment.correlation or self.size <= 2000:
-            return tails.count_distribution(chances)
-        # Shared noise spreads so large a count far more than its shape given that noise matters.
-        from scipy.special import ndtr
-
-        mean = chances.sum(axis=1, keepdims=True)
-        sd = np.sqrt((chances * (1 - chances)).sum(axis=1, keepdims=True)) + 1e-9
-        return np.diff(ndtr((np.arange(self.size) + 0.5 - mean) / sd), prepend=0, append=1)
+    def _thinned(self, size: int) -> "Group":
+        """An even sample of these members, good only for `average` under shared errors."""
+        thin, order = copy(self), np.lexsort(self._by_quality[0][1])
+        kept = order[((np.arange(size) + 0.5) * self.size / size).astype(int)]
+        thin.size, thin._by_quality = size, [(p, each[:, kept]) for p, each in self._by_quality]
+        return thin
 
 
 def _says_yes(skill: Skill) -> np.ndarray:

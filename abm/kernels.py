@@ -105,6 +105,15 @@ def keep_score(right: np.ndarray, vote: np.ndarray, answer: Any, shown: Any, kep
 
 
 @compiled
+def look_up(ballots: np.ndarray, vote: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Each ballot from a table of (yes or no, number of right votes so far)."""
+    found = np.empty(vote.size)
+    for i in range(vote.size):
+        found[i] = ballots[uint64(vote[i] < 0), uint64(np.int64(right[i]))]
+    return found
+
+
+@compiled
 def keep_strongest(
     strength: np.ndarray,
     yes: np.ndarray,

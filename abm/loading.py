@@ -103,7 +103,7 @@ def _read_edges(path: Path) -> list[list[int | str]]:
     """Two members a line, apart by a comma, semicolon, tab or spaces, under an optional header."""
     edges: list[list[int | str]] = []
     for number, line in enumerate(read_text(path, LARGEST_FILE).splitlines(), 1):
-        line = line.partition("#")[0]
+        line = re.sub(r"#(\s.*|$)", "", line)  # a comment, but not a spreadsheet's #N/A
         cells = re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else r"\s+", line)
         ends = [cell for each in cells if (cell := each.strip().strip('"'))]
         # A member's name or number ends in a digit, which a title or a header seldom does.
@@ -112,7 +112,8 @@ def _read_edges(path: Path) -> list[list[int | str]]:
             continue
         if len(ends) != 2:
             raise InputError(f"{path}: line {number}: give two members a line, not '{line:.60}'")
-        edges.append([int(end) if re.fullmatch(r"\d{1,9}", end) else end for end in ends])
+        whole = (re.fullmatch(r"(\d{1,9})(\.0+)?", end) for end in ends)
+        edges.append([int(each[1]) if each else end for each, end in zip(whole, ends, strict=True)])
     if not edges:
         raise InputError(f"{path}: has no edges; give two members a line, as in 1,2")
     return edges

@@ -10,6 +10,7 @@ import numpy as np
 from abm.agents import Member
 from abm.cohort import Cohort
 from abm.interaction.cascade import Cascade
+from abm.interaction.learning import Record
 from abm.interaction.talk import Talk
 from abm.loading import ScenarioLike, load
 from abm.opinion import Skill
@@ -66,7 +67,9 @@ class GroupModel(mesa.Model):
         self.tally = Tally()
         """The score of all finished blocks."""
         self._streams: dict[tuple[str, str], np.random.Generator] = {}
-        self._histories = {self.history(rule) for rule in self.rules.values() if self.learns(rule)}
+        self._histories = {
+            self.history(rule) for rule in self.rules.values() if self.setup.learns(rule)
+        }
         cohorts = self.setup.group.cohorts
         self._drawn = {name for name, cohort in cohorts.items() if cohort.has(Distribution)}
         self._varies = bool(self._drawn or self.setup.learning)
@@ -79,6 +82,7 @@ class GroupModel(mesa.Model):
             self._begin_block()
         self.world = World.draw(self.setup.world, self.task, self.replicates, self.stream)
         self.pools = self._open_pools()
+        self.learned_ballots = self._tabulate_learned_ballots()
         for member in self.agents:
             member.step()
             if member.opinion.time is not None:
@@ -104,10 +108,6 @@ class GroupModel(mesa.Model):
             self._streams[purpose, cohort] = np.random.Generator(np.random.SFC64(entropy))
         return self._streams[purpose, cohort]
 
-    def learns(self, rule: Rule) -> bool:
-        """Whether members must learn the skill that this rule asks of them."""
-        return self.setup.learning is not None and rule.uses_skill and not rule.known
-
     def history(self, rule: Rule) -> str | None:
         """Rules share one record of the truth, but each has its own where verdicts feed back."""
         learning = self.setup.learning
@@ -118,7 +118,7 @@ class GroupModel(mesa.Model):
         return (
             (rule.votes_only or not cohort.sensor.graded)
             and not (rule.hears_confidence and cohort.misreports)
-            and not (self.learns(rule) or (rule.consults and self._varies))
+            and not (self.setup.learns(rule) or (rule.consults and self._varies))
             and self.member_class.weigh is Member.weigh
         )
 
@@ -138,6 +138,8 @@ class GroupModel(mesa.Model):
         """Create a cohort's members, and work out once the weights that will never change."""
         members = [self.member_class(self, name, *each) for each in enumerate(cohort.members())]
         drawn = name in self._drawn
+        for member in () if drawn else members:
+            member.traits = member.description
         skill = (
             _ANY_SKILL if drawn else cohort.stacked().skill(self.task, self.setup.world.shared_cue)
         )
@@ -174,6 +176,18 @@ class GroupModel(mesa.Model):
             else:
                 pools[label] = Talk(size, self.graphs, talk.update, talk.rounds)
         return pools
+
+    def _tabulate_learned_ballots(self) -> dict[str, np.ndarray]:
+        """While few records are possible, weighing each once beats weighing every member's."""
+        learning, scores = self.setup.learning, self.age + 1
+        if not (learning and learning.counts_whole_marks and scores < self.replicates):
+            return {}
+        skill = Record(learning, np.arange(scores), self.age).skill()
+        return {
+            label: ballots_for_votes(rule, skill, self.task, scores)
+            for label, rule in self.rules.items()
+            if self.setup.learns(rule) and not (rule.hears_confidence or rule.consults)
+        }
 
     def _feed_back(self, rate: float) -> None:
         shown = 1.0 if rate == 1 else self.world.flip(self.stream("feedback"), rate, rate) > 0

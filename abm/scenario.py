@@ -1,4 +1,4 @@
-"""A validated, frozen description of a task, a group and the rules to compare."""
+"""What a scenario file holds, validated and frozen."""
 
 import secrets
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ MOST_RULES = 200
 
 
 class Scenario(Settings):
-    """What a scenario file holds. Build one with `abm.load` or `Scenario.from_dict`."""
+    """A task, a group and the rules to compare. In Python, `abm.load` builds one."""
 
     format: int = Field(default=FORMAT, ge=1, description="The version of this file format.")
     title: str = Field(default="", max_length=1000, description="A heading for tables and reports.")
@@ -98,6 +98,10 @@ class Scenario(Settings):
         """A copy in which each rule has taken what it needs from the group, such as a quorum."""
         group = self.group
         return self.model_copy(update={"rules": tuple(x.prepare(group) for x in self.all_rules)})
+
+    def learns(self, rule: Rule) -> bool:
+        """Whether members must learn the skill that this rule asks of them."""
+        return self.learning is not None and rule.uses_skill and not rule.known
 
     @property
     def task(self) -> Task:

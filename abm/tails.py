@@ -9,7 +9,7 @@ import numpy as np
 
 SMALLEST_CHANCE = 1e-290
 _FEW_SIZES = 12
-_CELL_UPDATES = 1e8
+_CELL_UPDATES = 2e7
 
 
 @dataclass
@@ -88,7 +88,7 @@ def count_distribution(chances: np.ndarray, floor: float = SMALLEST_CHANCE) -> n
 def _halves(sizes: np.ndarray, cases: int) -> tuple[list[int], list[int]] | None:
     """Split the sets of equal steps into two with few enough outcomes to list, if possible."""
     # Cohorts of like members are worth a longer wait than the ever-doubling unlike ones.
-    limit = 2**23 // cases if sizes.size <= _FEW_SIZES else 2**15
+    limit = max((2**22 if sizes.size <= _FEW_SIZES else 2**16) // cases, 2**13)
     halves: tuple[list[int], list[int]] = ([], [])
     outcomes = [1, 1]
     for index in np.argsort(-sizes, kind="stable"):
@@ -118,7 +118,7 @@ def _meet_in_the_middle(
             sums = (steps[start] * np.arange(size + 1)[:, None] + sums).ravel()
             odds = (counts[:, :, None] * odds[:, None, :]).reshape(len(chances), -1)
         order = np.argsort(sums)
-        return sums[order], odds[:, order]
+        return sums[order], odds.take(order, axis=1)
 
     (left, left_odds), (right, right_odds) = map(outcomes, halves)
     low = np.searchsorted(right, target - left - slack, "left")
@@ -126,10 +126,13 @@ def _meet_in_the_middle(
     nothing = np.zeros((len(chances), 1))
     under = np.concatenate([nothing, right_odds.cumsum(axis=1)], axis=1)
     over = np.concatenate([right_odds[:, ::-1].cumsum(axis=1)[:, ::-1], nothing], axis=1)
-    below, above = under[:, low], over[:, high]
-    # Take the tie as a difference of whichever two tails are the smaller.
-    tied = np.where(below < above, under[:, high] - below, over[:, low] - above)
-    sides = [np.einsum("co,co->c", left_odds, side) for side in (below, tied, above)]
+    below, above = under.take(low, axis=1), over.take(high, axis=1)
+    # Take each tie as a difference of whichever two tails are the smaller.
+    ties = np.flatnonzero(high > low)
+    by_under, by_over = under[:, high[ties]] - below[:, ties], over[:, low[ties]] - above[:, ties]
+    tied = np.where(below[:, ties] < above[:, ties], by_under, by_over)
+    terms = ((left_odds, below), (left_odds[:, ties], tied), (left_odds, above))
+    sides = [np.einsum("co,co->c", *pair) for pair in terms]
     return np.array([*sides, nothing[:, 0]])
 
 
@@ -167,6 +170,10 @@ def _on_a_grid(
     else:
         log_odds, mirrored = logit(chances), False
 
+    # Many cases are the points of an integral, to which the rarest add nothing (Hoeffding's bound).
+    floor = SMALLEST_CHANCE if cases <= 2 else 1e-30
+    if np.exp(-2 * (target - steps @ expit(log_odds)) ** 2 / (steps @ steps)) < floor:
+        return (0.0, 0.0, 1.0, 0.0) if mirrored else (1.0, 0.0, 0.0, 0.0)
     aim = min(target, steps.sum() - steps[0] / 2)
 
     def overshoot(tilt: float) -> float:
@@ -198,12 +205,12 @@ def _on_a_grid(
         odds = odds * np.exp(-tilt * np.maximum(excess, 0)) * rarity
         return odds[tie].sum(), (odds * share).sum()
 
-    cells = np.clip(_CELL_UPDATES / (steps.size * cases), 2**12, 2**18)
+    cells = np.clip(_CELL_UPDATES / steps.size, 2**12, 2**17) if cases <= 2 else 2**11
     cell = (min(20 * spread, steps.sum()) + steps[-1]) / cells
     at = above = error = 0.0
-    if rarity > SMALLEST_CHANCE and unit >= cell / 4:
+    if rarity > floor and unit >= cell / 8:
         at, above = sides(unit, exact=True)
-    elif rarity > SMALLEST_CHANCE:
+    elif rarity > floor:
         _, above = sides(cell, exact=False)
         coarser = [sides(cell * factor, exact=False)[1] for factor in (2.3, 3.7)]
         error = max(2 * max(abs(each - above) for each in coarser), 1e-4 * above)

@@ -24,8 +24,8 @@ class Distribution(Choice):
     family = "distribution"
     truncated: ClassVar[bool] = False
     """Whether an omitted `low` or `high` stands for the limit of the trait."""
-    low: float
-    high: float
+    low: float = Field(description="The least value.")
+    high: float = Field(description="The greatest value.")
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -71,8 +71,8 @@ class Normal(Distribution):
 
     kind = "normal"
     truncated = True
-    mean: float
-    sd: float = Field(ge=0, le=LARGEST)
+    mean: float = Field(description="The mean before truncation.")
+    sd: float = Field(ge=0, le=LARGEST, description="The standard deviation before truncation.")
 
     @model_validator(mode="after")
     def _reaches(self) -> Self:
@@ -89,8 +89,8 @@ class Lognormal(Distribution):
 
     kind = "lognormal"
     truncated = True
-    mu: float = 0.0
-    sigma: float = Field(ge=0, le=100)
+    mu: float = Field(default=0.0, description="The mean of the logarithm.")
+    sigma: float = Field(ge=0, le=100, description="The standard deviation of the logarithm.")
 
     def _on_log_scale(self) -> tuple[float, float, float, float]:
         low, high = np.log(np.maximum([self.low, self.high], 1e-300))
@@ -110,10 +110,10 @@ class Beta(Distribution):
     """Beta with shapes `a` and `b`, stretched from `low` to `high`."""
 
     kind = "beta"
-    low: float = 0.0
-    high: float = 1.0
-    a: float = Field(ge=1e-3, le=LARGEST)
-    b: float = Field(ge=1e-3, le=LARGEST)
+    low: float = Field(default=0.0, description="The least value.")
+    high: float = Field(default=1.0, description="The greatest value.")
+    a: float = Field(ge=1e-3, le=LARGEST, description="The shape that pulls values up.")
+    b: float = Field(ge=1e-3, le=LARGEST, description="The shape that pulls values down.")
 
     def quantile(self, share: Values) -> Values:
         from scipy.special import betaincinv
@@ -129,16 +129,11 @@ class Beta(Distribution):
 class Range:
     """Marks a field as a trait, and gives the values that it may take."""
 
-    low: float
-    high: float
+    low: float = Field(description="The least value.")
+    high: float = Field(description="The greatest value.")
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
         return core_schema.no_info_plain_validator_function(self.read)
-
-    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
-        number = {"type": "number", "minimum": self.low, "maximum": self.high}
-        listed = {"type": "array", "items": number, "minItems": 1}
-        return {"anyOf": [number, listed, {"type": "object", "required": ["distribution"]}]}
 
     def read(self, given: Any) -> float | tuple[float, ...] | Distribution | None:
         """Check a trait as it was typed."""

@@ -181,6 +181,13 @@ def test_all_rules_under_both_kinds_of_shared_error(rho):
     assert all(agrees(figures, figures["exact_loss"]) for figures in rules.values())
 
 
+def test_a_huge_correlated_group_gets_the_limiting_quorum():
+    scenario = group(["quorum"], prior=0.2, world={"correlation": 0.3}, count=50_000, accuracy=0.7)
+    # The share of yes votes reveals ±q + √ρ z, which is Gaussian evidence with d' = 2q/√ρ.
+    limit = stats.norm.cdf(0.3 * np.log(4) / (2 * stats.norm.ppf(0.7)) / np.sqrt(0.7))
+    assert scenario.group.best_quorum() / 50_000 == pytest.approx(limit, abs=0.002)
+
+
 def test_evidence_over_gaussian_members():
     scenario = group(
         [{"rule": "evidence", "threshold": 10}], sensor="gaussian", d_prime=2.6444309639

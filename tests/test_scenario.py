@@ -85,6 +85,11 @@ def test_a_windows_editor_changes_nothing(tmp_path, encoding):
     assert abm.load(tmp_path / "jury.toml").to_dict() == abm.load(tomllib.loads(text)).to_dict()
 
 
+def test_short_utf8_is_never_taken_for_another_encoding(tmp_path):
+    (tmp_path / "jury.toml").write_text(f'title = "酣惶爹妨"\n{GOOD}', encoding="utf-8")
+    assert abm.load(tmp_path / "jury.toml").title == "酣惶爹妨"
+
+
 def test_letter_case_and_hyphens_change_nothing():
     typed = {
         "Rules": ["Log_Odds"],

@@ -1,7 +1,10 @@
 """The `abm` command: argument parsing only. Each command imports its work when it runs."""
 
+import atexit
+import gc
 import sys
 from concurrent.futures import BrokenExecutor
+from io import TextIOWrapper
 
 import typer
 
@@ -22,6 +25,9 @@ for module in (run, evidence, sweep, serve, panels):
 
 def main() -> None:
     """Exit with 2 for bad input, 1 for other failures and 130 for Ctrl-C."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would redirect in a legacy code page
+    atexit.register(gc.freeze)  # sweeping up every imported object at exit takes 0.2 s
     try:
         app()
     except InputError as error:

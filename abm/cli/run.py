@@ -58,4 +58,14 @@ def scenarios(as_json: o.Json = False) -> None:
     print(to_json(questions) if as_json else lines, end="")
 
 
-COMMANDS = (run, scenarios)
+def schema(plugins: o.Plugins = None) -> None:
+    """Print the JSON Schema of scenario files, for editors."""
+    from abm.files import to_json
+    from abm.loading import load_plugin
+
+    for plugin in plugins or ():
+        load_plugin(plugin)
+    print(to_json(abm.schema()), end="")
+
+
+COMMANDS = (run, scenarios, schema)

@@ -14,7 +14,7 @@ from abm.experiments import estimates
 from abm.experiments.parallel import Progress
 from abm.experiments.sampling import Sampler
 from abm.loading import ScenarioLike, load
-from abm.rules import Quorum
+from abm.rules import LogOdds, Quorum
 from abm.scenario import Scenario
 from abm.tally import Tally
 
@@ -165,9 +165,10 @@ def as_row(figures: estimates.Figures) -> estimates.Figures:
 
 
 def _in_isolation(scenario: Scenario) -> Scenario:
-    """The same members knowing their accuracy and not talking, which is when weights are plain."""
-    rules = tuple(rule for rule in scenario.all_rules if not rule.spoken) or None
-    return scenario.model_copy(update={"learning": None, "deliberation": None, "rules": rules})
+    """The same members neither learning nor talking, under the rules that need neither."""
+    rules = [rule for rule in scenario.all_rules if not (rule.spoken or scenario.learns(rule))]
+    alone = {"learning": None, "deliberation": None, "rules": tuple(rules) or (LogOdds(),)}
+    return scenario.model_copy(update=alone)
 
 
 def _points(accuracies: list[Any], weights: list[np.ndarray]) -> np.ndarray:

@@ -33,7 +33,7 @@ def block_size(scenario: Scenario) -> int:
     if talk and not talk.network.fixed:
         links = members * talk.network.mean_degree(members)
         held = max(held, int(2 * links) // talk.graph_reuse(scenario.trials))
-    return max(1, min(_BLOCK // 4, _HELD_OPINIONS // held))
+    return max(1, min(_BLOCK // 2, _HELD_OPINIONS // held))
 
 
 def steps_in_a_life(scenario: Scenario) -> int:

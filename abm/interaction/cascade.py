@@ -42,6 +42,8 @@ class Cascade(Forum):
 
     times: np.ndarray
     """When each member decided, as (replicates, members)."""
+    waves: np.ndarray
+    """The order of those decisions, counting from 1. A cascade is several waves at one time."""
 
     def __init__(
         self, world: World, graphs: Graphs, members: Sequence[Cohort], rng: np.random.Generator
@@ -71,12 +73,13 @@ class Cascade(Forum):
         graphs = self.graphs
         self.views = np.zeros(self._traits.shape, np.int8)
         self.times = np.empty(self._traits.shape)
+        self.waves = np.empty(self._traits.shape, np.int32)
         self.cascades = np.zeros(graphs.members + 1)
         largest = _run(
             self._rng,
             (self._traits, self._mixtures, np.zeros(graphs.members, _PATH)),
             (graphs.starts, graphs.neighbours, graphs.reuse),
-            (self.views, self.times, self.cascades),
+            (self.views, self.times, self.waves, self.cascades),
         )
         self.figures = {"mean_time": self.times.max(axis=1), "mean_largest_cascade": largest}
 
@@ -86,7 +89,7 @@ def _run(rng: Any, members: Any, links: Any, results: Any) -> np.ndarray:
     """Play out each replicate group in order of events; return each one's largest cascade."""
     all_traits, mixtures, paths = members
     starts, neighbours, reuse = links
-    all_views, times, cascades = results
+    all_views, times, waves, cascades = results
     largest = np.zeros(len(all_traits))
     for replicate, traits in enumerate(all_traits):
         views, first = all_views[replicate], replicate // reuse * traits.size
@@ -94,6 +97,7 @@ def _run(rng: Any, members: Any, links: Any, results: Any) -> np.ndarray:
             _plan(rng, traits[i], paths[i], 0.0, 0.0)
         events = [(paths[i].until, i) for i in range(traits.size)]
         heapq.heapify(events)
+        wave = 0
         while events:
             now, size = events[0][0], 0
             due = [0][:0]
@@ -116,9 +120,10 @@ def _run(rng: Any, members: Any, links: Any, results: Any) -> np.ndarray:
                     elif views[i] == 0:
                         _plan(rng, traits[i], paths[i], now, x)
                         heapq.heappush(events, (paths[i].until, i))
-                size += len(deciding)
+                size, wave = size + len(deciding), wave + (len(deciding) > 0)
                 due = [0][:0]
                 for i in deciding:
+                    waves[replicate, i] = wave
                     said = _announce(traits[i], mixtures[i], paths[i].position, now)
                     for j in neighbours[starts[first + i] : starts[first + i + 1]]:
                         if views[j] == 0:
@@ -150,7 +155,9 @@ def _plan(rng: Any, traits: Any, path: Any, now: float, position: float) -> None
         if rng.random() < _touch_chance(side * position, side * end, traits.bound, duration):
             # For a Brownian bridge, time before the touch over time after is inverse Gaussian.
             ahead, behind = traits.bound - side * position, abs(traits.bound - side * end)
-            odds = inverse_gaussian(rng.standard_normal(), rng.random(), ahead * behind / duration)
+            odds = inverse_gaussian(
+                rng.standard_gamma(0.5), rng.random(), ahead * behind / duration
+            )
             touch = now + duration / (1 + duration / (odds * ahead**2))
             if touch <= path.until:
                 path.until, path.next_position = touch, side * traits.bound

@@ -36,6 +36,11 @@ class Learning(Settings):
     prior_right: float = Field(default=2.0, ge=1e-6, le=1e6, description="α: imagined right votes.")
     prior_wrong: float = Field(default=1.0, ge=1e-6, le=1e6, description="β: imagined wrong votes.")
 
+    @property
+    def counts_whole_marks(self) -> bool:
+        """Whether, after m steps, a record can only be one of 0 … m right of m."""
+        return self.feedback == "truth" and self.feedback_rate == 1 and not self.forgetting
+
     @model_validator(mode="after")
     def _can_start(self) -> Self:
         if self.feedback == "verdict" and self.prior_right == self.prior_wrong:

@@ -12,17 +12,17 @@ from abm.kernels import at, compiled, fresh_key, uniform
 from abm.task import Values
 
 _BINS = 1024
+_PIECE = 2048
 
 
 def stop(rng: np.random.Generator, drift: np.ndarray, deadline: Values) -> tuple[Values, Values]:
     """The position and time at which each path reaches a bound, or else its deadline."""
-    # Rejection uses a varying number of draws; its own generator keeps later members' in step.
-    own = np.random.Generator(np.random.SFC64(fresh_key(rng)))
-    time = _passage_times(own, fresh_key(rng), np.abs(drift), _squeeze())
+    time = _passage_times(fresh_key(rng), np.abs(drift), _squeeze())
     # With symmetric bounds, which one is hit does not depend on when.
     position = _pick_bound(fresh_key(rng), np.exp(-2 * np.clip(drift, -300, 300)))
+    key = fresh_key(rng)
     if np.any(time > deadline):
-        _stop_at_deadline(own, drift, deadline, position, time)
+        _stop_at_deadline(np.random.default_rng(key), drift, deadline, position, time)
     return position, time
 
 
@@ -38,9 +38,11 @@ def pick(quantile: np.ndarray, steps: np.ndarray, values: np.ndarray) -> np.ndar
 
 
 @compiled
-def inverse_gaussian(normal: float, share: float, speed: float) -> float:
-    """The time to travel distance 1 (Michael, Schucany & Haas 1976), stable at zero speed."""
-    half = normal * normal / 2
+def inverse_gaussian(half: float, share: float, speed: float) -> float:
+    """The time to travel distance 1 (Michael, Schucany & Haas 1976), stable at zero speed.
+
+    `half` is half the square of a standard normal draw, and `share` a uniform one.
+    """
     early = 1 / (speed + half + np.sqrt(half * (half + 2 * speed)) + 1e-100)
     late = 1 / (speed * speed * early)
     return early if share * (1 + speed * early) <= 1 else late
@@ -64,25 +66,46 @@ def _squeeze() -> np.ndarray:
 
 
 @compiled
-def _passage_times(rng: Any, key: Any, speed: np.ndarray, squeeze: np.ndarray) -> np.ndarray:
+def _half_squared_normals(key: Any, drawn: int, out: np.ndarray) -> None:
+    """By Box and Muller's pairs. The sine is its series, which unlike libm's runs in parallel."""
+    sines, cosines = out[: out.size // 2], out[out.size // 2 :]
+    for i in range(sines.size):
+        angle, series = np.pi / 2 * uniform(key, drawn + i), 1.0
+        for n in range(21, 1, -2):
+            series = 1 - series * angle**2 * (1 / (n * (n - 1)))
+        sines[i], cosines[i] = min((angle * series) ** 2, 1.0), uniform(key, drawn + sines.size + i)
+    for i in range(sines.size):
+        radius = -np.log(1 - cosines[i])
+        sines[i], cosines[i] = radius * sines[i], radius * (1 - sines[i])
+
+
+@compiled
+def _passage_times(key: Any, speed: np.ndarray, squeeze: np.ndarray) -> np.ndarray:
     """Draw the time to the bound ahead as if it were alone, until the other was not hit first."""
-    time, waiting = np.empty(speed.size), np.arange(speed.size).astype(np.uint32)
-    left, drawn = speed.size, 0
-    while left:
-        proposed, share = rng.standard_normal(left), np.empty(left)
-        bins = np.empty(left, np.uint16)
+    time = np.empty(speed.size)
+    waiting, bins = np.empty(_PIECE, np.uint32), np.empty(_PIECE, np.uint16)
+    proposed, share, drawn = np.empty(_PIECE), np.empty(_PIECE), 0
+    for first in range(0, speed.size, _PIECE):
+        speeds, times = speed[first : first + _PIECE], time[first : first + _PIECE]
+        left = speeds.size
         for i in range(left):
-            proposed[i] = inverse_gaussian(proposed[i], uniform(key, drawn + i), speed[i])
-            share[i] = uniform(key, drawn + left + i)
-            bins[i] = np.int32(_BINS - _BINS / (1 + proposed[i]))
-        drawn, left = drawn + 2 * left, 0
-        for i in range(proposed.size):
-            again = share[i] >= squeeze[bins[i] + 1]
-            if again & (share[i] < squeeze[bins[i]]):
-                again = share[i] >= _untouched(proposed[i])
-            time[waiting[i]] = proposed[i]
-            waiting[np.uint64(left)], speed[np.uint64(left)] = waiting[i], speed[i]
-            left += again
+            waiting[i] = i
+        while left:
+            _half_squared_normals(key, drawn, proposed[: left + left % 2])
+            for i in range(left):
+                proposed[i] = inverse_gaussian(
+                    proposed[i], uniform(key, drawn + _PIECE + i), speeds[i]
+                )
+                share[i] = uniform(key, drawn + 2 * _PIECE + i)
+                bins[i] = np.int32(_BINS - _BINS / (1 + proposed[i]))
+            drawn, tried, left = drawn + 3 * _PIECE, left, 0
+            for i in range(tried):
+                again = share[i] >= squeeze[bins[i] + 1]
+                if again & (share[i] < squeeze[bins[i]]):
+                    again = share[i] >= _untouched(proposed[i])
+                times[waiting[i]] = proposed[i]
+                waiting[np.uint64(left)], speeds[np.uint64(left)] = waiting[i], speeds[i]
+                left += again
     return time
 
 

@@ -53,17 +53,24 @@ class Page:
 
         console = Console(file=file, width=10_000, highlight=False)
         console.print(Text(_printable(self.title), "bold"))
+        after_table = False
         for part in self.parts:
+            if after_table or isinstance(part, Table):
+                console.print()
+            after_table = isinstance(part, Table)
             if isinstance(part, str):
                 console.print(Text(_printable(part)))
                 continue
-            grid = table.Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+            grid = table.Table(
+                box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+            )
             for place, column in enumerate(part.columns):
                 grid.add_column(Text(_printable(column)), justify="right" if place else "left")
             for row in part.rows:
                 grid.add_row(*(Text(_printable(cell)) for cell in row))
             console.print(grid)
         if self.conclusion:
+            console.print()
             console.print(Text(_printable(self.conclusion), "bold"))
 
     def to_text(self) -> str:
