@@ -98,17 +98,15 @@ def shared_errors(name: str, votes: pd.DataFrame) -> Iterator[Row]:
 
 
 def million(members: int, voters: int) -> Row:
-    """Each case gets `voters` of the members, and is read back from one column of many."""
+    """The members work in teams of `voters`, and each team has its own cases."""
     spread = {"distribution": "uniform", "low": 0.55, "high": 0.9}
     cohort = {"count": voters, "sensitivity": spread, "specificity": spread}
-    teams, rng = members // voters, np.random.default_rng(0)
-    cases = 10**6 // members
-    parts = []
-    for team in range(teams):
+    cases, parts = 10**6 // members, []
+    for team in range(members // voters):
         scenario = {"seed": team, "world": {"prior": 0.4}, "members": {f"team{team}": cohort}}
         part = simulate_votes(scenario, cases)
         parts.append(part.assign(case=part["case"] + team * cases))
-    votes = pd.concat(parts).sample(frac=1, random_state=rng).reset_index(drop=True)
+    votes = pd.concat(parts, ignore_index=True)
     votes["member"] = pd.factorize(votes["member"])[0]
     truth = votes.groupby("case")["truth"].first()
     votes = votes.drop(columns="truth")

@@ -38,6 +38,7 @@ class Scorer:
         # A case loses if_no + yes_adds × verdict, with one pair for each state.
         self.if_no = self.weights * [loss.false_negative, loss.true_negative]
         self.yes_adds = self.weights * [-loss.miss, loss.false_alarm]
+        self.widest = float(np.abs(self.yes_adds).max())
 
     def _moments(self, base: np.ndarray, amount: np.ndarray) -> Moments:
         size, squared = amount.size, amount * amount
@@ -53,8 +54,7 @@ class Scorer:
 
     def gap_interval(self, gap: Moments, level: float = 0.95) -> list[float]:
         """The interval of a paired difference."""
-        widest = float(np.abs(self.yes_adds).max())
-        return list(gap.interval(-widest, widest, level))
+        return list(gap.interval(-self.widest, self.widest, level))
 
     def figures(self, verdicts: np.ndarray, baseline: np.ndarray) -> dict[str, Any]:
         """One rule's figures, named as `abm run` names them."""
@@ -95,13 +95,14 @@ def choose(verdicts: Verdicts, truth: np.ndarray, scorer: Scorer) -> str:
     """
     if not enough(truth):
         return RECALIBRATED
-    gaps = {rule: scorer.gap(each, verdicts[RECALIBRATED]) for rule, each in verdicts.items()}
-    slack = 1e-12 * np.abs(scorer.yes_adds).max()
-    clear = [x for x, gap in gaps.items() if gap.mean + 2.6 * (gap.standard_error or 0) < -slack]
-    alike = [x for x in SIMPLE if np.abs(verdicts[x] - verdicts[RECALIBRATED]).mean() <= 0.05]
+    default, widest = verdicts[RECALIBRATED], scorer.widest
+    gaps = {rule: scorer.gap(each, default) for rule, each in verdicts.items()}
+    clear = [x for x, gap in gaps.items() if gap.mean < 0 and scorer.gap_interval(gap, 0.99)[1] < 0]
+    regret = scorer.gap(default, 1.0 * (truth > 0)).mean
+    alike = [x for x in SIMPLE if np.abs(verdicts[x] - default).mean() * widest <= regret / 5]
     candidates = [*alike, *clear, RECALIBRATED]
     least = min(gaps[rule].mean for rule in candidates)
-    return next(rule for rule in candidates if gaps[rule].mean <= least + slack)
+    return next(rule for rule in candidates if gaps[rule].mean <= least + 1e-12 * widest)
 
 
 @dataclass(frozen=True)
@@ -145,10 +146,13 @@ def compare(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comparison:
 
 
 def deal(votes: Votes, seed: int) -> np.ndarray:
-    """Each case's fold, with positives spread evenly; -1 for a case with no truth."""
+    """Each case's fold, or -1 for a case with no truth.
+
+    Folds are not stratified: that would tell each fit how many held-out cases are positive.
+    """
     known = np.random.default_rng(seed).permutation(votes.in_order(votes.known))
     folds = np.full(len(votes.cases), -1)
-    folds[known[np.argsort(votes.truth[known], kind="stable")]] = np.arange(known.size) % FOLDS
+    folds[known] = np.arange(known.size) % FOLDS
     return folds
 
 

@@ -21,7 +21,7 @@ def are_probabilities(stated: np.ndarray) -> bool:
 
 @dataclass(frozen=True)
 class Calibration:
-    """A vote's llr is its member's, plus slope × (score of the confidence - the member's usual).
+    """A vote's llr is its member's, plus shift + slope × (its score - the member's usual score).
 
     The score is the log-odds of a probability, or the rank on any other scale.
     """
@@ -31,8 +31,8 @@ class Calibration:
     """The score at each `stated` value, and linear between them."""
     usual: np.ndarray
     """Each seat's mean score."""
-    slopes: np.ndarray
-    """For a yes and for a no. Having two also suits a chance of yes, in place of being right."""
+    coefficients: np.ndarray
+    """The slopes for a yes and a no, then the shifts. So a chance of yes will do as confidence."""
 
     @classmethod
     def learn(
@@ -51,19 +51,23 @@ class Calibration:
         each = np.interp(votes.confidence[given], stated, scores)
         totals, seen = (np.bincount(member, x, votes.seats) for x in (each, None))
         usual = (totals + 20 * each.mean()) / (seen + 20)
-        plain, rows = cls(stated, scores, usual, np.ones(2)), trusted[votes.case]
-        features = plain.extra_llr(votes) * np.array([votes.vote > 0, votes.vote < 0])
-        prior = np.full(2, 0.3), np.full(2, 0.5)
-        slopes = regress(features[:, rows], positive[votes.case[rows]], log_odds[rows], *prior)
-        return replace(plain, slopes=slopes)
+        plain, rows = cls(stated, scores, usual, np.zeros(4)), trusted[votes.case]
+        features = np.compress(rows, plain._features(votes), axis=1)
+        prior = np.array([0.3, 0.3, 0, 0]), np.array([0.5, 0.5, 0.1, 0.1])
+        found = regress(features, positive[votes.case[rows]], log_odds[rows], *prior)
+        return replace(plain, coefficients=found)
+
+    def _features(self, votes: Votes) -> np.ndarray:
+        stated = np.full(votes.vote.size, np.nan) if votes.confidence is None else votes.confidence
+        given = ~np.isnan(stated)
+        surplus = np.where(given, np.interp(stated, self.stated, self.scores), 0)
+        surplus -= self.usual[votes.member]
+        yes, no = 1.0 * (given & (votes.vote > 0)), -1.0 * (given & (votes.vote < 0))
+        return np.array([surplus * yes, surplus * no, yes, no])
 
     def extra_llr(self, votes: Votes) -> np.ndarray:
         """What each vote's confidence adds to its llr; nothing where none was given."""
-        if votes.confidence is None:
-            return np.zeros(votes.vote.size)
-        surplus = np.interp(votes.confidence, self.stated, self.scores) - self.usual[votes.member]
-        extra = surplus * np.where(votes.vote > 0, self.slopes[0], -self.slopes[1])
-        return np.where(np.isnan(votes.confidence), 0, extra)
+        return self.coefficients @ self._features(votes)
 
     def check_scale(self, votes: Votes) -> None:
         """Refuse new confidences that are plainly on another scale."""

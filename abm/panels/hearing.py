@@ -61,12 +61,14 @@ class Hearing:
             pool.add(self.llr)
         elif isinstance(rule, rules.Quorum):
             pool.add(votes.yeses_out_of(self.panel.size))
-        elif not isinstance(pool, Sum):
-            _add_strongest(pool, votes, self.ballots(name))
-        elif rule.votes_only:
+        elif isinstance(pool, Sum) and rule.votes_only:
             pool.add(votes.add_up(self._for_bare_votes(rule)))
-        else:
+        elif isinstance(pool, Sum):
             pool.add(votes.by_case(self.ballots(name)))
+        elif rule.votes_only:
+            _add_strongest(pool, votes.case, self._for_bare_votes(rule).ravel(), votes.choice)
+        else:
+            _add_strongest(pool, votes.case, self.ballots(name), np.arange(votes.case.size))
         return pool
 
     def verdicts(self, name: str) -> np.ndarray:
@@ -99,15 +101,19 @@ class Hearing:
         return ((support > 0) & (up_to >= margin[case] - 1e-6)).sort_index().to_numpy()
 
 
-def _add_strongest(pool: Pool, votes: Votes, ballots: np.ndarray) -> None:
-    """A pool takes one ballot for each case at a time, so give it only those that can win."""
-    strength, top = np.abs(ballots), np.zeros(pool.size)
-    np.maximum.at(top, votes.case, strength)
-    rows = np.flatnonzero(strength >= (top - pool.tolerance)[votes.case])
+def _add_strongest(pool: Pool, case: np.ndarray, ballots: np.ndarray, cast: np.ndarray) -> None:
+    """A pool takes one ballot for each case at a time, so give it only those that can win.
+
+    Vote i casts `ballots[cast[i]]`.
+    """
+    ranks = np.unique(np.abs(ballots).round(9), return_inverse=True)[1]
+    strength = ranks.astype(np.min_scalar_type(ranks.max())).take(cast)
+    top = np.zeros(pool.size, strength.dtype)
+    np.maximum.at(top, case, strength)
+    rows = np.flatnonzero(strength == top.take(case))
     while True:
-        cast, turn = np.zeros(pool.size), np.full(pool.size, -1)
-        turn[votes.case[rows]] = rows
-        cast[turn >= 0] = ballots[turn[turn >= 0]]
-        pool.add(cast)
-        if not (rows := rows[turn[votes.case[rows]] != rows]).size:
+        turn = np.full(pool.size, -1)
+        turn[case[rows]] = rows
+        pool.add(np.where(turn >= 0, ballots[cast[turn]], 0))
+        if not (rows := rows[turn[case[rows]] != rows]).size:
             return

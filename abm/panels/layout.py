@@ -1,10 +1,11 @@
 """Which column is which, in a long table (a row for each vote) or a wide one (for each case)."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
-import pandas as pd
 
 from abm.errors import InputError, suggest
 from abm.tables import NO, YES, Column, Table, as_label, as_word
@@ -32,11 +33,11 @@ Named = Mapping[str, str]
 """The user's own header for some roles. An empty one says that the table has no such column."""
 
 
-def header_words(named: Named) -> list[str]:
+def header_words(named: Named, roles: Iterable[str] = HEADERS) -> list[str]:
     """Every header that a table of votes may be known by."""
     for role in named.keys() - HEADERS.keys():
         raise InputError(f"--columns: '{role}' is not a role; {suggest(role, HEADERS)}")
-    usual = [word for ranks in HEADERS.values() for rank in ranks for word in rank]
+    usual = [word for role in roles for rank in HEADERS[role] for word in rank]
     return usual + [header for header in named.values() if header]
 
 
@@ -72,18 +73,18 @@ class Layout:
     confidence: Column | None
     truth: Column | None
     """For the table's rows, with which `case` begins."""
-    note: str
+    notes: list[str]
 
 
 def end_to_end(columns: list[Column], name: str) -> Column:
     """Several columns as one."""
     if len(columns) == 1:
         return columns[0]
-    merged, texts = pd.factorize(np.concatenate([column.texts for column in columns]))
+    texts = np.concatenate([column.texts for column in columns])
     starts = np.cumsum([0] + [len(column.texts) for column in columns[:-1]])
     codes = np.concatenate([x.codes + start for x, start in zip(columns, starts, strict=True)])
     rows = np.concatenate([column.rows for column in columns])
-    return Column(columns[0].source, name, rows, merged[codes], texts)
+    return Column(columns[0].source, name, rows, codes, texts).merged()
 
 
 def some(names: list[str]) -> str:
@@ -100,7 +101,7 @@ def lay_out(table: Table, named: Named) -> Layout:
             table.refuse(f"has no column '{header}'; {suggest(header, filter(None, table.names))}")
     others = [place for place in range(len(table.names)) if place not in places.values()]
     found = {role: table[place] for role, place in places.items()}
-    if "member" not in places and "vote" not in places and "confidence" not in places:
+    if not places.keys() & {"member", "vote", "confidence"}:
         return _wide(table, found, others)
     for role in ("case", "member", "vote"):
         if role not in places:
@@ -109,48 +110,58 @@ def lay_out(table: Table, named: Named) -> Layout:
                 f"name it with --columns {role}=HEADER. A wide table has a row for each case and a "
                 "column for each member; name its truth with --columns truth=HEADER"
             )
-    unused = [table.names[place] for place in others if table.names[place]]
-    note = f"Columns not used: {some(unused)}." if unused else ""
     optional = found.get("confidence"), found.get("truth")
-    return Layout(found["case"], found["member"], [found["vote"]], *optional, note)
+    notes = _assumed(table, found, others)
+    return Layout(found["case"], found["member"], [found["vote"]], *optional, notes)
+
+
+def _assumed(table: Table, found: dict[str, Column], unused: list[int]) -> list[str]:
+    taken = [f"'{x.name}' as the {role}" for role, x in found.items() if as_word(x.name) != role]
+    left = [table.names[place] for place in unused if table.names[place]]
+    return [f"Read {', '.join(taken)}."] * bool(taken) + [f"Not used: {some(left)}."] * bool(left)
 
 
 def _wide(table: Table, found: dict[str, Column], others: list[int]) -> Layout:
-    columns = {place: table[place] for place in others}
-    columns = {place: column for place, column in columns.items() if not column.empty.all()}
-    case, ids = found.get("case"), ""
-    if case is None and 0 in columns and not set(columns[0].labels) <= YES | NO | {""}:
-        case = columns.pop(0)
-        ids = f" Cases are named by '{case.name}'."
-    elif case is None:
-        texts = np.array(list(map(str, table.rows)), dtype=object)
-        case = Column(table.source, "row", table.rows, np.arange(texts.size), texts)
-        ids = " Cases are named by their row numbers."
-    elif 0 in columns and not table.names[0]:
-        del columns[0]  # the row numbers that pandas and R save
-    for place in [place for place in columns if not table.names[place]]:
+    size, columns = len(table.rows), {place: table[place] for place in others}
+    stated = _take_confidences(columns)
+    labels = {place: set(column.labels) - {""} for place, column in columns.items()}
+    odd = [place for place in columns if not labels[place] <= YES | NO]
+    ids = [x for x in odd if x == 0 or len(labels[x]) == size > 2]
+    if "case" not in found and ids:
+        found["case"] = columns.pop(ids[0])
+    elif "case" not in found:
+        rows = np.array(list(map(str, table.rows)), dtype=object)
+        found["case"] = Column(table.source, "row number", table.rows, np.arange(size), rows)
+    # Remarks have no cell that looks like a vote, and pandas saves row numbers with no header.
+    uses = Counter(label for place in columns for label in labels[place])
+    votes = YES | NO | {label for label, count in uses.items() if count > 1}
+    unused = [x for x in columns if not labels[x] & votes or (x == 0 and not table.names[x])]
+    members = {place: column for place, column in columns.items() if place not in unused}
+    for place in [place for place in members if not table.names[place]]:
         table.refuse(f"column {place + 1} has no header; give it its member's name")
-    by_word = {as_word(column.name): place for place, column in columns.items()}
-    stated = {}
-    for word, place in by_word.items():
-        for mark in ("confidence", "conf"):
-            for owner in {word.removesuffix(mark), word.removeprefix(mark)} - {word}:
-                if by_word.get(owner) in columns and place in columns:
-                    stated[by_word[owner]] = columns.pop(place)
-    names = [column.name for column in columns.values()]
+    names = [column.name for column in members.values()]
     if not names:
         table.refuse("has no votes; give a column for each member, or columns case, member, vote")
     headless = all(as_label(name) in YES | NO for name in names) and names != ["0", "1"]
     if headless or len(set(names)) < len(names):
         table.refuse(f"needs a header that names each member once, not {some(names)}")
-    size, count = len(table.rows), len(names)
-    rows = np.tile(table.rows, count)
-    seats = np.repeat(np.arange(count), size)
+
+    rows, seats = np.tile(table.rows, len(names)), np.repeat(np.arange(len(names)), size)
     member = Column(table.source, "member", rows, seats, np.array(names, dtype=object))
+    case = replace(found["case"], rows=rows, codes=np.tile(found["case"].codes, len(names)))
     none = Column(table.source, "", table.rows, np.zeros(size, int), np.array([""], dtype=object))
     confidence = (
-        end_to_end([stated.get(x, none) for x in columns], "confidence") if stated else None
+        end_to_end([stated.get(x, none) for x in members], "confidence") if stated else None
     )
-    case = replace(case, rows=rows, codes=np.tile(case.codes, count))
-    note = f"Read as a column for each member: {some(names)}.{ids}"
-    return Layout(case, member, list(columns.values()), confidence, found.get("truth"), note)
+    notes = [f"Read a column for each member: {some(names)}.", *_assumed(table, found, unused)]
+    return Layout(case, member, list(members.values()), confidence, found.get("truth"), notes)
+
+
+def _take_confidences(columns: dict[int, Column]) -> dict[int, Column]:
+    """Remove columns such as `Ann confidence`, and return them by the place of Ann's votes."""
+    by_word, stated = {as_word(column.name): place for place, column in columns.items()}, {}
+    for (word, place), mark in product(by_word.items(), ("confidence", "conf")):
+        for owner in {word.removesuffix(mark), word.removeprefix(mark)} - {word}:
+            if by_word.get(owner) in columns and place in columns:
+                stated[by_word[owner]] = columns.pop(place)
+    return stated

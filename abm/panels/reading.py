@@ -48,7 +48,7 @@ def read_votes(
     if not cast.any():
         table.refuse("has no votes; every cell for one is empty")
 
-    notes = [layout.note] if layout.note else []
+    notes = layout.notes
     known = np.zeros(len(case.texts), np.int8)
     if read_truth and layout.truth is not None:
         _enter_truth(known, case.codes[: len(table.rows)], layout.truth, labels)
@@ -61,6 +61,9 @@ def read_votes(
         case = replace(case, rows=case.rows[cast], codes=case.codes[cast])
         confidence = confidence and confidence.take(cast)
     _refuse_repeats(case, member)
+    stated = confidence and _read_confidence(confidence)
+    if stated is not None and (gaps := np.count_nonzero(np.isnan(stated))):
+        notes.append(f"Votes with no confidence, given their member's usual one: {gaps:,}.")
     names = pd.Series(member.texts, dtype=object)
     if (alike := names.str.casefold().duplicated(keep=False)).any():
         notes.append(f"Taken as different members, by letter case: {some(sorted(names[alike]))}.")
@@ -72,7 +75,7 @@ def read_votes(
         case=case.codes,
         member=member.codes,
         vote=vote,
-        confidence=None if confidence is None else _read_confidence(confidence),
+        confidence=stated,
         labels=labels,
         notes=notes,
     )
@@ -114,14 +117,14 @@ def _read_truth(
     """Enter the truth from a second table, and say which of its cases have no votes."""
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=["case", "truth"], dtype=object)
-    table = read_table(source, header_words(named), name="truth")
+    table = read_table(source, header_words(named, ("case", "truth")), name="truth")
     own = {role: x for role, x in named.items() if x and table.find(x) is not None}
     places = find_roles(table, own)
     filled = [place for place in range(len(table.names)) if not table[place].empty.all()]
-    first = places.get("case", next(iter(set(filled) - {*places.values()}), 0))
+    first = places.get("case", min(set(filled) - {*places.values()}, default=None))
     rest = [place for place in filled if place != first]
     second = places.get("truth", places.get("vote", rest[0] if len(rest) == 1 else None))
-    if second is None or ("case" not in places and len(filled) != 2):
+    if first is None or second is None:
         table.refuse("needs columns case and truth; rename them, or name them with --columns")
     ids, column = table[first], table[second]
     if not places and as_label(column.name) in YES | NO | {*(labels or ())}:
@@ -138,8 +141,10 @@ def _read_truth(
 
 
 def _refuse_repeats(case: Column, member: Column) -> None:
-    pairs = case.codes * len(member.texts) + member.codes
-    ordered = np.sort(pairs.astype(np.min_scalar_type(pairs.max()), copy=False))
+    members = len(member.texts)
+    kind = np.int32 if len(case.texts) * members < 2**31 else np.int64  # sorts twice as fast
+    pairs = case.codes.astype(kind) * members + member.codes.astype(kind)
+    ordered = np.sort(pairs)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if repeated.size:
         rows = pairs == repeated[0]

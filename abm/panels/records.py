@@ -48,8 +48,13 @@ class Records:
         `positive` and `1 - positive` are what each case added to the counts.
         """
         share, yes = positive[votes.case], votes.vote > 0
-        own = np.array([[share * yes, share * ~yes], [(1 - share) * ~yes, (1 - share) * yes]])
-        return _rates(np.maximum(self.counts[..., votes.member] - own, 0) + self.prior)
+        rates = (
+            (right[votes.member] - own * correct) / ((right + wrong)[votes.member] - own)
+            for (right, wrong), own, correct in zip(
+                self.counts + self.prior, (share, 1 - share), (yes, ~yes), strict=True
+            )
+        )
+        return Skill(*rates)
 
 
 def _rates(counts: np.ndarray) -> Skill:
@@ -61,11 +66,14 @@ def _panel_prior(right: np.ndarray, wrong: np.ndarray) -> np.ndarray:
 
     Before any data, members are about 70% right and the prior is worth about 6 votes.
     """
+    # A large crowd has few distinct records, to a tenth of a vote.
+    distinct, members = np.unique(right.round(1) + 1j * wrong.round(1), return_counts=True)
+    right, wrong = distinct.real, distinct.imag
     seen, strength = right + wrong, _STRENGTHS[:, None]
-    weight = strength / (seen + strength)
+    weight = members * strength / (seen + strength)
     mean = (weight @ right + 2 * 0.7) / (weight @ seen + 2)
     a, b = strength * mean[:, None], strength * (1 - mean[:, None])
-    support = (betaln(a + right, b + wrong) - betaln(a, b)).sum(axis=1)
+    support = (betaln(a + right, b + wrong) - betaln(a, b)) @ members
     chances = softmax(support - np.log(_STRENGTHS / 6) ** 2 / 2)
     return np.exp(chances @ np.log(_STRENGTHS)) * np.array([chances @ mean, 1 - chances @ mean])
 

@@ -37,7 +37,7 @@ class _Seat(BaseModel):
 class _Confidence(Settings):
     stated: list[_Number] = Field(min_length=1)
     scores: list[_Number]
-    slopes: tuple[_Number, _Number]
+    coefficients: tuple[_Number, _Number, _Number, _Number]
 
     @model_validator(mode="after")
     def _is_a_curve(self) -> Self:

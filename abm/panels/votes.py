@@ -51,12 +51,14 @@ class Votes:
     @cached_property
     def choice(self) -> np.ndarray:
         """Each vote's place in a flattened (2, seats) array whose rows are for yes and for no."""
-        return self.member + self.seats * (self.vote < 0)
+        return self.member.astype(np.int32) + np.int32(self.seats) * (self.vote < 0)
 
     @cached_property
     def _matrix(self) -> csr_array:
         shape = (len(self.cases), 2 * self.seats)
-        return coo_array((np.ones(self.case.size), (self.case, self.choice)), shape).tocsr()
+        return coo_array(
+            (np.ones(self.case.size), (self.case.astype(np.int32), self.choice)), shape
+        ).tocsr()
 
     def add_up(self, ballots: np.ndarray) -> np.ndarray:
         """Each case's total of (2, seats) ballots for yes and no, or of (seats,) for either."""
