@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-FURTHEST_EXACT, FURTHEST_SAMPLED = 1000, 200
-"""How far a search over whole numbers goes unless it is given a range."""
+FURTHEST, FURTHEST_SLOW = 1000, 200
+"""How far a search over whole numbers goes unless it is given a range. Sampling is slow, and so
+is integrating over correlated noise."""
 _SCAN = np.linspace(0, 1, 101)
 
 
@@ -57,7 +58,7 @@ def design(
     targets = _targets(base, vary, asked, member_cost)
     candidates, continuous = _candidates(base, vary, values)
     # Any of the values could pass or fail by luck, so each interval allows for all of them.
-    counted = len(candidates) if values is not None else min(len(candidates), FURTHEST_SAMPLED)
+    counted = len(candidates) if values is not None else min(len(candidates), FURTHEST_SLOW)
     gauge = Gauge(base, vary, 1 - 0.05 / (counted + 20), exact, workers, executor)
     searches: dict[str, Search] = {
         rule.label: Cheapest(rule.label, gauge, targets, cost=member_cost)
@@ -79,7 +80,7 @@ def design(
         for rule, reading in readings.items():
             searches[rule].see(value, reading)
             tired = reading.trials and values is None and not continuous
-            if searches[rule].over or (tired and value >= FURTHEST_SAMPLED):
+            if searches[rule].over or (tired and value >= FURTHEST_SLOW):
                 going.remove(rule)
         if progress:
             progress(done + 1, len(candidates))
@@ -134,7 +135,7 @@ def _candidates(base: Scenario, key: str, values: Any) -> tuple[list[Any], bool]
             raise InputError(f"{key}: only numbers have a smallest; use `abm sweep` for others")
         return sorted(set(found)), not (axis.rows or axis.whole)
     if takes_whole_numbers(base, key):
-        return list(range(FURTHEST_EXACT + 1)), False
+        return list(range(1 + (FURTHEST_SLOW if base.world.correlation else FURTHEST))), False
     if allows(-1.5):
         raise InputError(f"{key}: may be negative, so give a range, as in --vary {key}=-2:2")
     if allows(1.5) or allows(1000.0):
@@ -194,7 +195,7 @@ class DesignResult:
         from abm.views.report import write_report
 
         folder, data = files.claim_folder(folder, overwrite), self.to_dict()
-        files.write_text(folder / "scenario.toml", scenario := self.scenario.to_toml())
+        files.write_text(folder / "scenario.toml", scenario := self.scenario.to_toml(resolved=True))
         files.write_text(folder / "results.csv", files.to_csv(self.to_frame()))
         provenance = {"versions": files.versions()}
         files.write_text(folder / "design.json", files.to_json(data | provenance))

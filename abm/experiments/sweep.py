@@ -17,6 +17,7 @@ from abm.experiments.plan import Plan, Point, cell
 from abm.experiments.points import Outcome, Surveyor, classes_named, describe, fingerprint
 from abm.experiments.saved import SweepResult
 from abm.loading import ScenarioLike, load
+from abm.settings import Settings, fields_of
 
 _QUICKEST_POINT = 0.002
 
@@ -178,4 +179,9 @@ def _identity(plan: Plan, surveyor: Surveyor) -> dict[str, Any]:
 
 
 def _as_json(data: dict[str, Any]) -> dict[str, Any]:
-    return dict(json.loads(json.dumps(data, default=fingerprint)))
+    def stand_in(thing: Any) -> Any:
+        if isinstance(thing, Settings):
+            return {key: getattr(thing, key) for key in fields_of(type(thing))}
+        return fingerprint(thing)
+
+    return dict(json.loads(json.dumps(data, default=stand_in)))

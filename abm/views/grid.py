@@ -116,7 +116,10 @@ class Results:
         best = loss <= least + 1e-9 * np.abs(least)
         # Errors are paired only with the baseline; their sum bounds that of any other pair.
         noise = 1.96 * (error + np.where(best, error, np.inf).min(axis=0))
-        return best, ~np.any(~best & (loss - least <= noise), axis=0)
+        overlap = self["loss_low"] <= np.where(best, self["loss_high"], np.inf).min(axis=0)
+        # With no sampling there is no noise, but an approximate loss still has an interval.
+        doubted = ~best & overlap & ((loss - least <= noise) | (noise == 0))
+        return best, ~doubted.any(axis=0)
 
 
 class Grid:
