@@ -26,7 +26,7 @@ def _number(flag: str, text: str) -> object:
 def evidence(
     scenario: Annotated[
         str | None,
-        Argument(metavar="[SCENARIO]", help="A scenario file, or a name from `abm scenarios`."),
+        Argument(metavar="SCENARIO", help="A scenario file, or a name from `abm scenarios`."),
     ] = None,
     thresholds: Annotated[
         list[float] | None,

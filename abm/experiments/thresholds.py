@@ -134,8 +134,13 @@ def _best_threshold(seen: BayesFactors, task: Task, calibrated: bool) -> Figures
     errors = nominal_errors = _errors_at(seen, nominal)
     enough = seen.exact or seen.halves.sum(axis=2).all()
     if searched := bool(not calibrated and np.isfinite(nominal) and enough):
-        level = seen.edges[_search(seen.edges, seen.halves.sum(axis=0), task)]
-        errors = _errors_at(seen, level) if seen.exact else _held_out_errors(seen, task)
+        rival = seen.edges[_search(seen.edges, seen.halves.sum(axis=0), task)]
+        rival_errors = _errors_at(seen, rival) if seen.exact else _held_out_errors(seen, task)
+        # Only cases between the two thresholds tell them apart. Demand one standard error.
+        disputed = seen.between(sorted([nominal, rival]))[:, 1] * (not seen.exact)
+        doubt = np.sqrt(np.sum(np.square(task.stakes) * disputed / seen.cases))
+        if task.regret(*nominal_errors) - task.regret(*rival_errors) > doubt:
+            level, errors = rival, rival_errors
     with np.errstate(over="ignore"):
         return {
             "bayes_factor": _plain(np.exp(level)),
@@ -157,8 +162,6 @@ def _search(edges: np.ndarray, counts: np.ndarray, task: Task) -> int:
     regrets = task.regret(*_errors_by_edge(counts))
     best = np.flatnonzero(regrets <= regrets.min() * (1 + 1e-12))
     nearest = best[np.argmin(np.abs(edges[best] + task.bias))]
-    if edges[nearest] == -task.bias:
-        return int(nearest)
     # It may lie a hair from a value that occurs, so that rounding it would change the loss.
     around = best[np.abs(edges[best] - edges[nearest]) < 0.1]
     return int(around[around.size // 2])

@@ -74,12 +74,13 @@ def _best(best: Data, sampled: bool) -> list[str]:
     where = f"ln B ≥ {number(best['ln_bayes_factor'])}" if far else cut(best["bayes_factor"])
     doubt = f" ({interval(best['loss_interval'], 3)})" if sampled else ""
     loses = f", which loses {number(best['loss'])}{doubt} per decision"
-    if not best["searched"]:
-        return [f"The best threshold is {where}{loses}."]
+    if best["bayes_factor"] == best["nominal_bayes_factor"]:
+        tried = ["No other did better, beyond noise."] * (best["searched"] and sampled)
+        return [f"The best threshold is {where}{loses}.", *tried]
     nominal = f"{cut(best['nominal_bayes_factor'])}, which loses {number(best['nominal_loss'])}"
     return [
-        f"The best threshold found is {where}{loses}.",
-        f"Taking B at face value, it is {nominal}.",
+        f"The best threshold is {where}{loses}.",
+        f"Taking B at face value, it would be {nominal}.",
     ]
 
 
@@ -142,6 +143,8 @@ def draw_histogram(axes: "Axes", histogram: Data, labels: dict[str, str]) -> Non
     edges = np.array(histogram["edges"])
     for (state, label), colour in zip(labels.items(), COLOURS, strict=False):
         density = np.array(histogram[state]) / np.diff(edges)
+        if (unseen := 1 - sum(histogram[state])) > 0.005:
+            label += f" ({_percent(unseen)} off the scale)"
         axes.stairs(density, edges, fill=True, color=colour, alpha=0.3)
         axes.stairs(density, edges, color=colour, label=label)
     axes.set(xlabel="weight of evidence, ln B", ylabel="probability density")

@@ -125,7 +125,7 @@ def best_weights(accuracy: np.ndarray, weights: np.ndarray) -> "Figure":
     flat.contourf(x, y, np.minimum(x + y - 1, -weights), [0, 9], colors="none", hatches=["////"])
     flat.plot(accuracy, 1 - accuracy, "k--", linewidth=1)
     flat.text(0.52, 0.06, "$\\alpha^* = 0$", size=9, **_MATH)
-    flat.text(0.72, 0.31, "$a_P + a_N = 1$", size=9, **_MATH)
+    flat.text(0.73, 0.33, "$a_P + a_N = 1$", size=9, **_MATH)
     flat.set_title("hatched: $a_P + a_N > 1$, yet the weight is negative", size=9, **_MATH)
     for axes in (surface, flat):
         axes.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])

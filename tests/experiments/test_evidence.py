@@ -134,6 +134,12 @@ def test_the_best_threshold_undoes_overconfidence():
     assert low < found(group(**honest))["best_threshold"]["loss"] < high < best["nominal_loss"]
 
 
+def test_noise_alone_does_not_move_the_best_threshold_from_face_value():
+    honest = group(prior=0.2, sensor="gaussian", d_prime=1.5, overconfidence=1.0001)
+    best = [found(honest, seed=seed, trials=5000)["best_threshold"] for seed in range(20)]
+    assert sum(each["bayes_factor"] == pytest.approx(4) for each in best) >= 16
+
+
 def test_the_best_threshold_allows_for_correlation():
     """Σ llr has mean ±2 and variance 10, so the true ln B is 0.4 of it."""
     scenario = group(prior=0.2, count=4, sensor="gaussian", d_prime=1, world={"correlation": 0.5})
