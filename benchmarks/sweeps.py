@@ -92,13 +92,13 @@ def rival(points: int, trials: int) -> float:
 
 def measure(options: object) -> Iterator[Row]:
     start_up = seconds(lambda: rival(cores(), 1), 2)
-    for across, up, trials, timed, target in ((50, 40, 10**4, 40, 40), (20, 10, 10**6, 1, 300)):
-        points, timed = across * up, timed * cores()
+    for trials, timed, repeats, target in ((10**4, 40, 3, 40), (10**6, 1, 1, 300)):
+        points, timed = 50 * 40, timed * cores()
         theirs = start_up + (rival(timed, trials) - start_up) * points / timed
         yield race(
             f"sweep of {points:,} points × {trials:,} trials, 25 members, {cores()} cores",
             f"mesa.batch_run, scaled from {timed} points",
-            min(sweep(across, up, trials)[0] for _ in range(2)),
+            min(sweep(50, 40, trials)[0] for _ in range(repeats)),
             theirs,
             f"{target}×",
         )

@@ -40,7 +40,8 @@ def name_sides(every: list[Any], across: str, up: str) -> None:
 def add_legend(plot: "Figure", marks: dict[str, Any]) -> None:
     """Below the panels, in as many columns as fit."""
     columns = max(1, int(13 * plot.get_figwidth()) // (max(map(len, marks)) + 8))
-    plot.set_figheight(plot.get_figheight() + 0.22 * ((len(marks) - 1) // columns))
+    lines = sum(name.count("\n") + 1 for name in marks)
+    plot.set_figheight(plot.get_figheight() + 0.22 * ((lines - 1) // columns))
     plot.legend(marks.values(), marks, loc="outside lower center", ncols=columns)
 
 

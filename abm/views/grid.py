@@ -104,9 +104,8 @@ class Results:
         baseline = self["loss"] + saving
         if np.nanmin(self["loss"]) < 0 or not np.nanmax(baseline) > 0:
             return saving, "loss saved per decision"
-        share = np.divide(
-            saving, baseline, out=np.where(saving == 0, 0, np.nan), where=baseline > 0
-        )
+        # Any loss is off the scale beside a baseline that lost nothing.
+        share = np.divide(saving, baseline, out=2 * np.sign(saving), where=baseline > 0)
         return 100 * share, "% of the baseline's loss saved"
 
     def winners(self) -> tuple[np.ndarray, np.ndarray]:

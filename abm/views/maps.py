@@ -1,5 +1,6 @@
 """A sweep's figures over two axes at a time."""
 
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +21,11 @@ def _ticks(scale: Scale) -> tuple[Any, list[str]]:
 
     if scale.numbers is None or len(scale) <= 12:
         places = range(0, len(scale), -(-len(scale) // (12 if scale.numbers is None else 7)))
-        return places, [scale.labels[place] for place in places]
+        labels = [scale.labels[place] for place in places]
+        if scale.numbers is not None and scale.numbers.dtype.kind == "f":
+            short = [f"{float(f'{x:.3g}'):g}" for x in scale.numbers[places]]
+            labels = short if len(set(short)) == len(short) else labels
+        return places, labels
     low, high = scale.numbers[[0, -1]]
     locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=scale.numbers.dtype.kind == "i")
     ratios = LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=8)
@@ -64,7 +69,7 @@ def _by_rule(
 def gain(results: Results, grid: Grid) -> "Figure":
     """What each rule saves over the baseline: blue where it is better and red where worse."""
     gains, unit = results.gain()
-    reach = np.fmax.reduce(np.abs(gains), axis=None, initial=1e-12)
+    reach = np.fmax.reduce(np.abs(gains), axis=None, initial=0) or 1
     if unit.startswith("%") and reach > 100:
         reach, unit = 100, f"{unit}\n(darkest red: -100 or worse)"
     one_baseline = np.all((results["difference"][0] == 0) | np.isnan(gains).all(axis=0))
@@ -77,8 +82,8 @@ def heat(results: Results, grid: Grid, column: str, title: str, by_rule: bool) -
     """One figure itself."""
     values, names = results[column], results.rules[:_MOST_PANELS] if by_rule else [""]
     rules = {name: x for name, x in zip(names, values, strict=False) if not np.isnan(x).all()}
-    ends = {"vmin": np.nanmin(values), "vmax": np.nanmax(values)}
-    return _by_rule(grid, rules, title, FIGURES[column], **ends)
+    low, high = np.nanmin(values), np.nanmax(values)
+    return _by_rule(grid, rules, title, FIGURES[column], vmin=low - (low == high), vmax=high)
 
 
 def winner(results: Results, grid: Grid) -> "Figure":
@@ -93,7 +98,7 @@ def winner(results: Results, grid: Grid) -> "Figure":
     ranked = [place for place in np.argsort(-sizes, kind="stable") if teams[place].any()]
     for rank, place in enumerate(ranked):
         names = [rule for rule, won in zip(results.rules, teams[place], strict=True) if won]
-        name = "all equal" if teams[place].all() else " = ".join(names)
+        name = "all equal" if teams[place].all() else fill(" = ".join(names), 70)
         name = name if rank < len(COLOURS) - 1 else "others"
         palette[place] = to_rgba_array(COLOURS[min(rank, len(COLOURS) - 1)])
         marks[name] = Patch(color=palette[place])
