@@ -60,30 +60,23 @@ def sweep(
     setup = o.read_scenario(scenario, changes, plugins, trials, seed)
     # A key that is fixed here is no longer one of the file's axes.
     axes: dict[str, Any] = dict.fromkeys(o.read_changes(changes))
-    if seed is not None:
-        axes["seed"] = None
-    if trials is not None:
-        if precision is not None:
-            raise InputError("--trials: clashes with --precision, which sets them; remove one")
-        axes |= dict.fromkeys(("trials", "exact", "precision"))
     for text in vary or ():
         if "=" not in text:
             raise InputError(f"--vary {text}: give its values too, such as {text}=1,3,5")
         axes.update([_read_axis(text)])
     axes |= {key: x for key, x in (("design", design), ("samples", samples)) if x is not None}
-    how = {"exact": exact, "precision": precision, "plot": plot, "workers": workers}
+    how: dict[str, Any] = {"trials": trials and setup.trials, "seed": seed, "exact": exact}
+    how |= {
+        "precision": precision,
+        "out": out,
+        "overwrite": overwrite,
+        "plot": plot,
+        "workers": workers,
+    }
     try:
         with executor_for(scheduler) as executor, o.progress_bar("Sweeping") as progress:
             warnings.filterwarnings("ignore", ".* points failed")  # the page says so
-            result = abm.sweep(
-                setup,
-                axes,
-                out=out,
-                overwrite=overwrite,
-                executor=executor,
-                progress=progress,
-                **how,
-            )
+            result = abm.sweep(setup, axes, executor=executor, progress=progress, **how)
     except KeyboardInterrupt:
         o.tell("Stopped. Repeat the command to go on from the points that were finished.")
         raise
@@ -143,8 +136,8 @@ def design(
     setup = o.read_scenario(scenario, changes, plugins, trials, seed)
     if out:
         claim_folder(out, overwrite)
-    aims = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
-    how = {"member_cost": member_cost, "exact": exact, "workers": workers}
+    aims: dict[str, Any] = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
+    how: dict[str, Any] = {"member_cost": member_cost, "exact": exact, "workers": workers}
     with executor_for(scheduler) as executor, o.progress_bar("Searching") as progress:
         result = abm.design(
             setup, *_read_axis(vary), **aims, **how, executor=executor, progress=progress

@@ -151,9 +151,8 @@ def _answer(search: Search) -> Answer:
     readings = search.seen.values()
     rough = any(x.at("loss", "best") < x.at("loss", "worst") for x in readings)
     sampled = any(x.trials for x in readings)
-    return search.answer() | {
-        "method": "sampled" if sampled else "approximate" if rough else "exact"
-    }
+    method = "sampled" if sampled else "approximate" if rough else "exact"
+    return search.answer() | {"method": method}
 
 
 @dataclass(frozen=True, repr=False)
@@ -167,10 +166,8 @@ class DesignResult:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        scenario, sampled = (
-            self.scenario,
-            any(x["method"] == "sampled" for x in self.rules.values()),
-        )
+        scenario = self.scenario
+        sampled = any(answer["method"] == "sampled" for answer in self.rules.values())
         heading = {"format": files.FORMAT, "title": scenario.title, "seed": scenario.seed}
         trials = {"trials": scenario.trials if sampled else 0}
         return heading | trials | self.question | {"rules": self.rules}

@@ -134,7 +134,7 @@ class Plan:
             rows = list(map(_united, zip(*(axis.rows for axis in tied), strict=True)))
             joined = replace(tied[0], keys=tuple(axis.keys[0] for axis in tied), rows=rows)
             axes = [joined if x is tied[0] else x for x in axes if x is tied[0] or x not in tied]
-        if rows := self.options.points:
+        if any(rows := self.options.points):
             axes.append(Axis(tuple(dict.fromkeys(key for row in rows for key in row)), rows))
         return axes
 

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from abm import files
+from abm.errors import InputError
 from abm.experiments import saved, store
 from abm.experiments.parallel import Progress, as_finished
 from abm.experiments.plan import Plan, Point, cell
@@ -20,6 +21,8 @@ from abm.loading import ScenarioLike, load
 from abm.settings import Settings, fields_of
 
 _QUICKEST_POINT = 0.002
+"""Seconds; a first guess of whether workers will pay."""
+_FRUITLESS_TRIES = 3
 
 
 def sweep(
@@ -43,7 +46,12 @@ def sweep(
     figures do not depend on `workers`, `executor` or interruptions.
     """
     scenario = load(scenario)
-    changes = dict(axes or {}) | ({"plot": plot} if plot else {})
+    if trials is not None and precision is not None:
+        raise InputError("trials: clashes with precision, which sets them; give only one")
+    # What the caller fixes overrides the file.
+    changes: dict[str, Any] = {} if seed is None else {"seed": None}
+    changes |= {} if trials is None else dict.fromkeys(("trials", "exact", "precision"))
+    changes |= dict(axes or {}) | ({"plot": plot} if plot else {})
     if exact or precision is not None:
         changes |= {"exact": exact or None, "precision": precision}
     plan = Plan(scenario, changes)
@@ -87,12 +95,14 @@ class _Survey:
         repeatable = base.model_copy(update={"sweep": self.plan.table, "trials": base.trials})
         with suppress(TypeError):  # no file can hold a Python object
             files.write_text(self.kept.folder / saved.SCENARIO, repeatable.to_toml())
-        while (before := self.done) < self.plan.size:
+        deaths: list[int] = []
+        while self.done < self.plan.size:
             try:
                 self._work(workers, executor)
             except BrokenExecutor:
-                # Fresh workers take over, unless the last lot died with nothing to show.
-                if executor or self.done == before:
+                # Fresh workers take over, unless they keep dying with nothing to show.
+                deaths.append(self.done)
+                if executor or deaths.count(self.done) == _FRUITLESS_TRIES:
                     raise
 
     def _pending(self) -> Iterator[tuple[int, Point]]:

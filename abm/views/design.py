@@ -39,6 +39,8 @@ def _caveat(rule: str, answer: Data, key: str) -> str | None:
     if not answer["searched"]:
         return f"{rule}: cannot be used at any of these values."
     span = " to ".join(map(label, answer["searched"]))
+    if answer["value"] == answer["searched"][0] and answer["value"] not in (0, 1):
+        return f"{rule}: no value below {label(answer['value'])} was tried."
     if answer["value"] is not None:
         beyond = f"{rule}: unsettled from {span}; try a wider range, --vary {key}=FROM:TO"
         trials = ", or more --trials." if answer["method"] == "sampled" else "."

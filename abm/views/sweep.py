@@ -111,7 +111,8 @@ def _conclusion(results: Results, best: np.ndarray, clear: np.ndarray) -> str:
     unsure = int(np.sum(best[wins.argmax()] & ~clear))
     noise = f"; at {unsure:,} of those the lead may be noise" if unsure else ""
     where = f"{wins.max():,} of {best.any(axis=0).sum():,} points"
-    return f"No rule lost less than {' or '.join(leaders)} at {where}{noise}."
+    who = " and ".join(leaders) if len(leaders) < 4 else f"{leaders[0]} and {len(leaders) - 1} more"
+    return f"{who} lost least, or tied, at {where}{noise}."
 
 
 def _indices(rules: Data) -> Table:

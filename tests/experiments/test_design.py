@@ -84,6 +84,8 @@ def test_a_range_too_short_to_settle_the_cheapest_size_says_so():
     found = abm.design(group(["majority"], accuracy=0.6), COUNT, [1, 3, 5], member_cost=1e-4)
     assert found.rules["majority"]["value_interval"] == [5, None]
     assert "try a wider range" in repr(found)
+    found = abm.design(group(["majority"], accuracy=0.6), COUNT, [7, 9], loss=0.4)
+    assert "no value below 7 was tried" in repr(found)
 
 
 @pytest.mark.parametrize("question", [{"loss": 0.1}, {"power": 0.9}, {"member_cost": 0.004}])

@@ -124,6 +124,7 @@ def test_sobol_indices_match_those_of_a_product():
 
 def test_the_bundled_sweep_shows_where_eq_a8_falls_short():
     axes = {"world.prior": [0.02, 0.5], "loss.false_negative": [1]}
+    assert abm.sweep("prior-and-costs", axes, trials=10).to_frame()["trials"].min() == 10
     loss = abm.sweep("prior-and-costs", axes).to_frame().set_index(["rule", "world.prior"])["loss"]
     lopsided, even = loss["cost-weighted"] / loss["bayes"]
     assert 1 <= even < 1.1 and lopsided > 2
