@@ -99,7 +99,9 @@ def choose(verdicts: Verdicts, truth: np.ndarray, scorer: Scorer) -> str:
     gaps = {rule: scorer.gap(each, default) for rule, each in verdicts.items()}
     clear = [x for x, gap in gaps.items() if gap.mean < 0 and scorer.gap_interval(gap, 0.99)[1] < 0]
     regret = scorer.gap(default, 1.0 * (truth > 0)).mean
-    alike = [x for x in SIMPLE if np.abs(verdicts[x] - default).mean() * widest <= regret / 5]
+    # One more than were seen, since a few cases can agree by chance.
+    apart = {x: (np.abs(verdicts[x] - default).sum() + 1) / truth.size for x in SIMPLE}
+    alike = [rule for rule in SIMPLE if apart[rule] * widest <= regret / 5]
     candidates = [*alike, *clear, RECALIBRATED]
     least = min(gaps[rule].mean for rule in candidates)
     return next(rule for rule in candidates if gaps[rule].mean <= least + 1e-12 * widest)

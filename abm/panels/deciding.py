@@ -14,7 +14,7 @@ from abm.panels.costs import Costs
 from abm.panels.fitting import FitResult
 from abm.panels.hearing import Hearing
 from abm.panels.layout import Named, some
-from abm.panels.panel import RECALIBRATED, Panel
+from abm.panels.panel import DIGITS, RECALIBRATED, Panel
 from abm.panels.reading import read_votes
 from abm.panels.storage import Fitted
 from abm.panels.votes import Votes, by_name
@@ -38,8 +38,8 @@ def decide(
     """A row for each case, in order of id: its `decision` (1 or 0) and `probability` of yes.
 
     `panel` is what `fit` returned, or its `panel.json`. With `explain` there is a row for each
-    vote, with its `ballot` under the rule and whether it `carried` the decision. `tell` gets each
-    note on the table; without it, those on strangers and missing confidence become warnings.
+    vote, with its `ballot` under the rule and whether it `carried` the decision. `tell` gets any
+    notes on the table; without it, those on strangers and missing confidence become warnings.
     """
     if not isinstance(panel, FitResult | str | Path):
         raise InputError("panel: must be what abm.fit returned, or the path of a panel.json")
@@ -61,20 +61,21 @@ def decide(
     )
     if learned.calibration:
         learned.calibration.check_scale(table)
-    for note in table.notes if tell else ():
-        tell(note)
-    for note in _cautions(learned, table):
-        tell(note) if tell else warnings.warn(note, stacklevel=2)
+    for note in _cautions(learned, table) if tell is None else ():
+        warnings.warn(note, stacklevel=2)
+    if tell and (notes := table.notes + _cautions(learned, table)):
+        tell("\n".join(notes))
 
     hearing = Hearing(replace(learned, task=wanted), table.seated(learned.members))
     decisions = hearing.decisions(name).astype(int)
-    cases = pd.DataFrame(
-        {"case": table.cases, "decision": decisions, "probability": hearing.probability.round(9)}
-    )
+    # Rounding must not turn a near certainty into a claim of one.
+    edge = 10.0**-DIGITS * (0 < wanted.prior < 1)
+    chance = hearing.probability.clip(edge, 1 - edge).round(DIGITS)
+    cases = pd.DataFrame({"case": table.cases, "decision": decisions, "probability": chance})
     order = by_name(table.cases)
     if not explain:
         return cases.iloc[order].reset_index(drop=True)
-    ballots = hearing.ballots(name).round(9) + 0.0
+    ballots = hearing.ballots(name).round(DIGITS) + 0.0
     towards = ballots * (2 * decisions - 1)[table.case]
     each = pd.DataFrame(
         {

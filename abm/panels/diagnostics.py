@@ -8,7 +8,7 @@ from scipy.special import betaincinv, expit, logit
 
 from abm.panels.confidence import are_probabilities
 from abm.panels.hearing import Hearing
-from abm.panels.panel import Lesson
+from abm.panels.panel import DIGITS, Lesson
 from abm.panels.records import count
 from abm.panels.votes import Votes, by_name
 from abm.tally import Moments
@@ -45,7 +45,7 @@ def members(votes: Votes, lesson: Lesson) -> pd.DataFrame:
 
 def _in_bins(by: np.ndarray, happened: np.ndarray, **means: np.ndarray) -> list[dict[str, Any]]:
     """Bins of about equal counts that never part equal values."""
-    by = by.round(9)
+    by = by.round(DIGITS)
     values, place, counts = np.unique(by, return_inverse=True, return_counts=True)
     middles = (counts.cumsum() - counts / 2) / by.size
     wanted = np.clip(by.size // 15, 2, BINS)

@@ -16,7 +16,7 @@ from abm.panels.comparison import BASELINE, Comparison, compare
 from abm.panels.conclusion import conclusion
 from abm.panels.costs import Costs
 from abm.panels.layout import Named, some
-from abm.panels.panel import Lesson
+from abm.panels.panel import DIGITS, Lesson
 from abm.panels.reading import TruthLike, read_votes
 from abm.panels.votes import Votes
 from abm.tables import TableLike
@@ -73,10 +73,11 @@ class FitResult:
         """The rule that `decide` will use."""
         return self.comparison.recommended
 
-    @property
+    @cached_property
     def fitted(self) -> storage.Fitted:
-        """The part that `panel.json` keeps."""
-        return storage.Fitted(self.lesson.panel, self.recommended, self.votes.labels)
+        """Just what `panel.json` keeps, so that saving it changes no decision."""
+        whole = storage.Fitted(self.lesson.panel, self.recommended, self.votes.labels)
+        return storage.Fitted.from_dict(whole.to_dict())
 
     @property
     def rules(self) -> dict[str, dict[str, Any]]:
@@ -175,9 +176,9 @@ class FitResult:
 
 
 def _rounded(value: Any) -> Any:
-    """To 9 digits. The last ones are rounding error, which depends on the order of the rows."""
+    """So that the order of the rows changes no digit."""
     if isinstance(value, dict):
         return {key: _rounded(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_rounded(each) for each in value]
-    return float(f"{value:.9g}") + 0.0 if isinstance(value, float) else value
+    return float(f"{value:.{DIGITS}g}") + 0.0 if isinstance(value, float) else value

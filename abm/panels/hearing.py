@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from abm import rules
 from abm.opinion import Opinion, Skill
-from abm.panels.panel import CONSTANT, MODEL_RULES, RECALIBRATED, Panel
+from abm.panels.panel import CONSTANT, DIGITS, MODEL_RULES, RECALIBRATED, Panel
 from abm.panels.votes import Votes
 from abm.pools import Pool, Sum
 
@@ -86,19 +86,18 @@ class Hearing:
         return np.where(undecided, self.verdicts(RECALIBRATED) == 1, verdicts)
 
     def carried(self, name: str) -> np.ndarray:
-        """The fewest votes that outweigh all against the decision; equals go together."""
+        """The strongest vote for the decision, and as many more as it needs; equals go together."""
         votes, pool, side = self.votes, self._pool(name), 2 * self.decisions(name) - 1
         if name == rules.Quorum.kind:
             return votes.vote == side[votes.case]
-        towards = pd.Series((self.ballots(name) * side[votes.case]).round(9))
-        if not isinstance(pool, Sum):
-            strongest = towards.groupby(votes.case).transform("max")
-            return ((towards > 0) & (towards == strongest)).to_numpy()
-        support = towards.clip(lower=0).sort_values()
-        case = votes.case[support.index]
-        up_to = support.groupby(case).cumsum().groupby([case, support]).transform("max")
-        margin = side * (pool.total - pool.threshold)
-        return ((support > 0) & (up_to >= margin[case] - 1e-6)).sort_index().to_numpy()
+        support = pd.Series((self.ballots(name) * side[votes.case]).round(DIGITS)).clip(lower=0)
+        needed = support == support.groupby(votes.case).transform("max")
+        if isinstance(pool, Sum):
+            rising = support.sort_values()
+            case, margin = votes.case[rising.index], side * (pool.total - pool.threshold)
+            up_to = rising.groupby(case).cumsum().groupby([case, rising]).transform("max")
+            needed |= (up_to >= margin[case] - 1e-6).sort_index()
+        return (needed & (support > 0)).to_numpy()
 
 
 def _add_strongest(pool: Pool, case: np.ndarray, ballots: np.ndarray, cast: np.ndarray) -> None:
@@ -106,7 +105,7 @@ def _add_strongest(pool: Pool, case: np.ndarray, ballots: np.ndarray, cast: np.n
 
     Vote i casts `ballots[cast[i]]`.
     """
-    ranks = np.unique(np.abs(ballots).round(9), return_inverse=True)[1]
+    ranks = np.unique(np.abs(ballots).round(DIGITS), return_inverse=True)[1]
     strength = ranks.astype(np.min_scalar_type(ranks.max())).take(cast)
     top = np.zeros(pool.size, strength.dtype)
     np.maximum.at(top, case, strength)

@@ -18,6 +18,8 @@ from abm.task import Task
 RECALIBRATED = "recalibrated"
 CONSTANT = {"always-yes": 1.0, "always-no": 0.0}
 MODEL_RULES = {rule.kind: rule for rule in rules.STANDARD_RULES}
+DIGITS = 9
+"""Later digits hold rounding error, which depends on the order of the rows."""
 FEWEST_TO_TRUST = 10
 """With fewer cases of known truth than this, we lean on the inferred truth of the rest too."""
 
@@ -70,6 +72,7 @@ class Lesson:
         pooling = Pooling.uncorrected(votes, skill, positive, trusted)
         if both:
             pooling, prevalence = _correct(votes, pooling, records, proven, calibration, prevalence)
+        prevalence = round(prevalence, DIGITS)
         task = Task(prevalence if costs.prior is None else costs.prior, costs.loss)
         size = votes.usual_size
         quorum = _best_quorum(votes.yeses_out_of(size), size, positive, trusted, task)

@@ -61,7 +61,7 @@ def read_votes(
         case = replace(case, rows=case.rows[cast], codes=case.codes[cast])
         confidence = confidence and confidence.take(cast)
     _refuse_repeats(case, member)
-    stated = confidence and _read_confidence(confidence)
+    stated = None if confidence is None else _read_confidence(confidence)
     if stated is not None and (gaps := np.count_nonzero(np.isnan(stated))):
         notes.append(f"Votes with no confidence, given their member's usual one: {gaps:,}.")
     names = pd.Series(member.texts, dtype=object)

@@ -13,12 +13,12 @@ from abm import files
 from abm.errors import BadKey, InputError, suggest
 from abm.opinion import Skill
 from abm.panels.confidence import Calibration
-from abm.panels.panel import Panel
+from abm.panels.panel import DIGITS, MODEL_RULES, Panel
 from abm.panels.pooling import Pooling
 from abm.panels.reading import Labels
 from abm.panels.votes import by_name
 from abm.settings import Settings, explain
-from abm.task import Loss, Task
+from abm.task import Loss, Task, Values
 from abm.world import Share
 
 LARGEST_FILE = 2**29
@@ -63,6 +63,10 @@ class _File(Settings):
     members: dict[str, _Seat]
 
 
+def _plain(values: Values) -> Any:
+    return (np.round(values, DIGITS) + 0.0).tolist()
+
+
 @dataclass(frozen=True)
 class Fitted:
     """What `decide` needs of a fit."""
@@ -76,7 +80,7 @@ class Fitted:
         panel, pooling, scale = self.panel, self.panel.pooling, self.panel.calibration
         skill, usual = panel.skill, scale.usual if scale else np.zeros(len(panel.members) + 1)
         rows = np.transpose([skill.sensitivity, skill.specificity, *pooling.ballots, usual])
-        seats = [dict(zip(_Seat.model_fields, row, strict=True)) for row in rows.tolist()]
+        seats = [dict(zip(_Seat.model_fields, row, strict=True)) for row in _plain(rows)]
         return {
             "format": files.FORMAT,
             "recommended": self.recommended,
@@ -86,11 +90,11 @@ class Fitted:
             "labels": self.labels,
             "quorum": panel.quorum,
             "usual_size": panel.size,
-            "intercept": pooling.intercept,
-            "overlap": pooling.overlap,
-            "confidence_weight": pooling.confidence,
+            "intercept": _plain(pooling.intercept),
+            "overlap": _plain(pooling.overlap),
+            "confidence_weight": _plain(pooling.confidence),
             "confidence": scale
-            and {x: getattr(scale, x).tolist() for x in _Confidence.model_fields},
+            and {x: _plain(getattr(scale, x)) for x in _Confidence.model_fields},
             "newcomer": seats[-1],
             "members": {panel.members[seat]: seats[seat] for seat in by_name(panel.members)},
         }
@@ -112,9 +116,16 @@ class Fitted:
                 f"{path}: format: is {version}, from a newer release; upgrade consensus-abm"
             )
         try:
-            saved = _File.model_validate(table)
+            return cls.from_dict(table)
         except ValidationError as error:
             raise InputError(f"{path}: {explain(error)[0]}; {cure}") from None
+        except BadKey as error:
+            raise InputError(f"{path}: {error.key}: {error}") from None
+
+    @classmethod
+    def from_dict(cls, table: dict[str, Any]) -> Self:
+        """From the contents of `panel.json`."""
+        saved = _File.model_validate(table)
         seats = [*saved.members.values(), saved.newcomer]
         *rates, yes, no, usual = np.transpose([list(vars(seat).values()) for seat in seats])
         curve = saved.confidence and {x: np.array(y) for x, y in saved.confidence}
@@ -132,7 +143,7 @@ class Fitted:
         )
         if saved.recommended not in panel.rules:
             cure = suggest(saved.recommended, panel.rules)
-            raise InputError(f"{path}: recommended: is not one of this panel's rules; {cure}")
+            raise BadKey("recommended", f"is not one of this panel's rules; {cure}")
         return cls(panel, saved.recommended, saved.labels)
 
 
@@ -167,6 +178,7 @@ def _scenario(
         "format": files.FORMAT,
         "title": title,
         "seed": 1,
+        "rules": [kind for kind, rule in MODEL_RULES.items() if rule.votes_only],
         "world": {"prior": round(task.prior, 9), "correlation": round(correlation, 4)},
         "loss": task.loss.to_dict(resolved=True),
         "members": {"panel": cohort},

@@ -36,7 +36,7 @@ def as_text(cell: Any) -> str:
     """A cell as it was typed, as far as we can tell: spreadsheets and pandas turn 7 into 7.0."""
     if isinstance(cell, str):
         return cell.strip()
-    whole = isinstance(cell, float | np.floating) and abs(cell) < 1e16 and cell == int(cell)
+    whole = isinstance(cell, float | np.floating) and float(cell).is_integer()
     return str(int(cell) if whole else cell).strip()
 
 

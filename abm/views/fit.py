@@ -126,11 +126,11 @@ def roc_space(data: Data) -> "Figure":
     for flagged, label in enumerate(("members", "flagged members")):
         some = [each for each in members if bool(each["flag"]) == flagged]
         x, y = [1 - each["specificity"] for each in some], [each["sensitivity"] for each in some]
-        style = {"color": COLOURS[flagged], "alpha": 1 if few else 0.5}
+        style: Data = {"color": COLOURS[flagged], "alpha": 1 if few else 0.5}
         if some:
             axes.plot(x, y, "o", markersize=5 if len(members) < 500 else 2, label=label, **style)
         for each, point in zip(some, zip(x, y, strict=True), strict=True) if few else ():
-            faint = style | {"alpha": 0.25, "linewidth": 1}
+            faint: Data = style | {"alpha": 0.25, "linewidth": 1}
             axes.vlines(point[0], each["sensitivity_low"], each["sensitivity_high"], **faint)
             axes.hlines(
                 point[1], 1 - each["specificity_high"], 1 - each["specificity_low"], **faint

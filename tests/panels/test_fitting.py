@@ -163,8 +163,9 @@ def test_inflated_confidence_is_calibrated_and_pays(simulate):
 
 def test_row_order_and_members_names_change_nothing(graded):
     table = with_truth(graded, 0.5)
-    first = abm.fit(table, changes=COSTLY).to_dict()
-    assert abm.fit(table[::-1], changes=COSTLY).to_dict() == first
+    forwards, backwards = (abm.fit(each, changes=COSTLY) for each in (table, table[::-1]))
+    assert backwards.to_dict() == (first := forwards.to_dict())
+    assert backwards.fitted.to_dict() == forwards.fitted.to_dict()
     names = dict(zip(sorted(set(table["member"])), "edcba", strict=True))
     renamed = abm.fit(table.replace({"member": names}), changes=COSTLY).to_dict()
     assert renamed | {"panel": None} == first | {"panel": None}
@@ -204,8 +205,8 @@ def test_the_regression_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(3, 200)) * [[1], [10], [100]]
     positive = 1.0 * (features.sum(axis=0) + rng.logistic(size=200) > 0)
-    theirs = LogisticRegression(C=4, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
-    ours = regress(features, positive, 0.0, np.zeros(3), np.full(3, 2.0))
+    theirs = LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+    ours = regress(features, positive, 0.0, np.zeros(3), np.ones(3))
     np.testing.assert_allclose(ours, theirs.fit(features.T, positive).coef_[0], atol=1e-5)
 
 
