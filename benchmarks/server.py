@@ -1,8 +1,9 @@
 """The page in play, in headless Chromium at 1366 × 768, against Mesa's stock SolaraViz.
 
 Each side plays as fast as it can, one decision a redraw, on the same scenario and engine. A redraw
-is a change to the picture that has reached the browser: our view's HTML, or the first of the stock
-page's four figures (see stock_page.py). They are counted for 6 s, after 2 s of play.
+is a new picture that has reached the browser: our view's HTML, or a set of the stock page's four
+figures (see stock_page.py). They are counted for 5 s, after 1 s of play. The stock page gets the
+better of two pauses between steps, 20 ms and its default of 100; with 1 ms it never redraws.
 
 A try at freezing the page drags a slider with the mouse during play. It passes if, within 5 s,
 the server has taken the slider's last value and has gone on to make more decisions.
@@ -30,15 +31,17 @@ VIEWS = {
     "learning-weights": ("Learning",),
 }
 DRAGS = 50
+PAUSES = (20, 100)
 
-_COUNT_REDRAWS = """async ([picture, seconds]) => {
-    const look = () => document.querySelector(picture).outerHTML;
-    let last = look(), redraws = 0;
-    const observer = new MutationObserver(() => { redraws += last !== (last = look()); });
+_COUNT_PICTURES = """async ([selector, seconds]) => {
+    const seen = new Set();
+    const look = () => document.querySelectorAll(selector).forEach((x) => seen.add(x.outerHTML));
+    look();
+    const before = seen.size, began = performance.now(), observer = new MutationObserver(look);
     observer.observe(document.body, { subtree: true, childList: true, attributes: true });
     await new Promise((done) => setTimeout(done, 1000 * seconds));
     observer.disconnect();
-    return redraws / seconds;
+    return (1000 * (seen.size - before)) / (performance.now() - began);
 }"""
 
 
@@ -61,8 +64,15 @@ def _opened(browser: Browser, *command: str) -> Iterator[Page]:
 
 
 def _rate(page: Page, picture: str) -> float:
-    page.wait_for_timeout(2000)
-    return page.evaluate(_COUNT_REDRAWS, [picture, 6])
+    page.wait_for_timeout(1000)
+    return page.evaluate(_COUNT_PICTURES, [picture, 5])
+
+
+def _stock_rate(browser: Browser, scenario: str, pause: int) -> float:
+    with _opened(browser, "benchmarks.stock_page", scenario, str(pause)) as page:
+        page.wait_for_selector("img")
+        page.get_by_role("button", name="▶").click()
+        return _rate(page, "img") / 4
 
 
 def _freezes(page: Page) -> int:
@@ -87,10 +97,7 @@ def measure(options: Namespace) -> Iterator[Row]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for scenario, views in VIEWS.items():
-            with _opened(browser, "benchmarks.stock_page", scenario) as page:
-                page.wait_for_selector("img")
-                page.get_by_role("button", name="▶").click()
-                theirs = _rate(page, "img")
+            theirs = max(_stock_rate(browser, scenario, pause) for pause in PAUSES)
             with _opened(browser, "abm", "serve", scenario, "--port=0", "--no-browser") as page:
                 page.get_by_label("pace").select_option("flat out")
                 page.get_by_role("button", name="Play").click()
@@ -98,7 +105,7 @@ def measure(options: Namespace) -> Iterator[Row]:
                     page.get_by_role("button", name=view).click()
                     ours, work = _rate(page, ".abm main"), f"redraws: {scenario}, {view}"
                     rates = f"{ours:.1f}/s", f"{theirs:.1f}/s"
-                    yield Row(work, "SolaraViz", *rates, ours / theirs, "3×")
+                    yield Row(work, "SolaraViz", *rates, ours / theirs if theirs else None, "3×")
                 if scenario == "experts-and-novices":
                     frozen = f"{_freezes(page)} of {DRAGS}"
                     yield Row("freezes when dragging in play", "–", frozen, "–", None, "none")

@@ -1,9 +1,9 @@
 """The rival of benchmarks/server.py: Mesa's stock page, with four Matplotlib figures.
 
 The figures are as light as they can be: small PNGs, with no layout engine and few marks.
+Its arguments are a scenario and the milliseconds between steps.
 """
 
-import socket
 import sys
 
 import numpy as np
@@ -38,7 +38,8 @@ def _verdicts(axes, model):
 
 def _losses(axes, model):
     for losses in model.datacollector.model_vars.values():
-        axes.plot(np.cumsum(losses) / np.arange(1, len(losses) + 1))
+        totals = np.cumsum(losses)
+        axes.plot(totals / np.arange(1, totals.size + 1))
 
 
 def _component(draw):
@@ -57,15 +58,16 @@ def _component(draw):
 @solara.component
 def Page():
     plots = [_component(draw) for draw in (_votes, _weights, _verdicts, _losses)]
-    SolaraViz(solara.use_memo(Group, []), components=plots, play_interval=1)
+    SolaraViz(solara.use_memo(Group, []), components=plots, play_interval=int(sys.argv[2]))
 
 
 if __name__ == "__main__":
     import uvicorn
 
     from abm.server.hosting import offline_solara
+    from abm.server.launch import listen
 
     app = offline_solara("benchmarks.stock_page")
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listen("127.0.0.1", 0) as listener:
         print(f"http://127.0.0.1:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
         uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])

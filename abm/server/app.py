@@ -7,7 +7,7 @@ import solara
 from abm.scenario import Scenario
 from abm.server.console import Console
 
-opening: Scenario
+opening: Scenario | None = None
 """What a new tab starts from; `serve` sets it."""
 
 

@@ -20,11 +20,12 @@ class Axis:
         self.label, self.log = label, log
         values = self._scaled(values)
         values = values[np.isfinite(values)]
-        self.low, self.high = (values.min(), values.max()) if values.size else (0.0, 1.0)
+        self.low, self.high = map(float, (values.min(), values.max()) if values.size else (0, 1))
         if self.high - self.low <= 1e-9 * abs(self.high):
             self.high = self.low + max(abs(self.low), 1.0)
         locator = MaxNLocator(6, integer=log or whole, steps=[1, 2, 5, 10])
-        ticks, slack = locator.tick_values(self.low, self.high), 1e-9 * (self.high - self.low)
+        ticks = np.array(locator.tick_values(self.low, self.high))
+        slack = 1e-9 * (self.high - self.low)
         ticks = ticks[(ticks >= self.low - slack) & (ticks <= self.high + slack)]
         self.ticks = 10**ticks if log else ticks
 

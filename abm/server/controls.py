@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import PydanticUserError, TypeAdapter
 
 from abm.cohort import REPORTING_KEYS, Cohort
+from abm.interaction.networks import Sparse
 from abm.rules import Rule
 from abm.scenario import Scenario
 from abm.settings import Choice, Settings, fields_of
@@ -125,7 +126,7 @@ def _field(table: Settings, key: str, place: str, within: Range | None = None) -
         yield from _table(value, place if key == "sensor" else control.key)
     elif schema := _schema(type(table), key):
         kinds = {"integer": "whole", "boolean": "toggle", "array": "list", "number": "number"}
-        low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
+        low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf) + 1e-9)
         high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
         if within and key in ("low", "high", "mean", "sd"):
             low, high = max(low, within.low), min(high, within.high)
@@ -135,6 +136,8 @@ def _field(table: Settings, key: str, place: str, within: Range | None = None) -
             return
         else:
             control.kind = kinds[schema["type"]]
+        if key == "degree" and isinstance(table, Sparse) and table.even:
+            control.kind, control.step = "whole", 2
         control.low, control.high = low, high
         yield control
 
@@ -159,8 +162,9 @@ def _trait(control: Control, limits: Range) -> Iterator[Control]:
 def _schema(settings: type[Settings], key: str) -> dict[str, Any]:
     """The JSON schema of one field when it is not left out; empty if it has none."""
     info = fields_of(settings)[key]
+    constrained: Any = Annotated[info.annotation, info]
     try:
-        schema = TypeAdapter(Annotated[info.annotation, info]).json_schema()  # type: ignore[name-defined]
+        schema = TypeAdapter(constrained).json_schema()
     except PydanticUserError:
         return {}
     return schema | schema.get("anyOf", [{}])[0]
@@ -184,6 +188,6 @@ class Sliders:
                 least = 25 if control.kind == "whole" else 5
                 reach = self._reach[control.key] = max(least, float(f"{3 * size:.1g}"))
             low, high = max(low, -reach), min(high, reach)
-        step = 10.0 ** math.floor(math.log10((high - low or 1) / 50))
-        control.step = 1 if control.kind == "whole" else step
+        if control.kind == "number":
+            control.step = 10.0 ** math.floor(math.log10((high - low or 1) / 50))
         control.low, control.high = math.ceil(low / control.step) * control.step, high

@@ -39,6 +39,14 @@ def _plain(scenario: Scenario, cohort: Cohort) -> bool:
     return not (varies or cohort.sensor.graded or cohort.misreports)
 
 
+def _rehearsal(scenario: Scenario) -> float:
+    """Some sensors simulate hundreds of opinions to find their skill, for each level of a trait."""
+    simulated = [each for each in scenario.members.values() if not each.sensor.exact_skill]
+    return sum(
+        500 * x.sensor.cost * (30 if x.has(tuple) or x.has(Distribution) else 1) for x in simulated
+    )
+
+
 def check_size(scenario: Scenario) -> None:
     """Refuse a scenario of which one decision, which cannot be cut up, would stall the page."""
     members, talk = sum(scenario.sizes.values()), scenario.deliberation
@@ -53,6 +61,7 @@ def check_size(scenario: Scenario) -> None:
         "links": (_links(scenario), 200_000),
         "links × rounds": (_links(scenario) * talk.rounds if talk else 0, 50_000_000),
         "units of work in a decision": (_cost(scenario), 4 * _PIECE),
+        "units of work in finding accuracies": (_rehearsal(scenario), 20 * _PIECE),
     }
     for what, (size, most) in sizes.items():
         if size > most:

@@ -38,7 +38,7 @@ def serve(
         asyncio.get_running_loop()
         raise InputError("serve: cannot run inside a notebook; use abm.server.page(scenario)")
     opening = load(FIRST_SCENARIO if scenario is None else scenario)
-    with _listen(host, port) as listener, suppress(KeyboardInterrupt):
+    with listen(host, port) as listener, suppress(KeyboardInterrupt):
         import uvicorn
 
         app = _application(opening, host)
@@ -51,18 +51,22 @@ def serve(
         uvicorn.Server(config).run([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
+    """A socket to serve on, or else the reason and the cure."""
     if not host:
         raise InputError("--host: is empty; give an address, such as 127.0.0.1")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError, TypeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             cure = "stop what is using it, or choose another with --port (0 takes any free one)"
             raise InputError(f"port {port} is already in use; {cure}") from None
         cure = "give --host an address of this machine, and --port a number from 1024 to 65535"
         raise InputError(f"cannot listen on {host}, port {port}: {error}; {cure}") from None
+    # Otherwise each frame waits 40 ms for the small message before it to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def _application(opening: "Scenario", host: str) -> Any:

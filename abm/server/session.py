@@ -66,6 +66,7 @@ class Session:
 
     def frame(self) -> dict[str, Any]:
         """The open view as HTML, and whether there is work left."""
+        view: str
         try:
             view, self._knobs = self.pane.draw(self.live), self.pane.knobs(self.live)
         except Exception as error:

@@ -128,7 +128,8 @@ def test_controls_work_during_play(visit):
         page.mouse.down()
         page.mouse.move(box["x"] + box["width"] * share, middle, steps=10)
         page.mouse.up()
-        assert float(prior := slider.input_value()) == pytest.approx(share, abs=0.08)
+        prior = slider.input_value()
+        assert float(prior) == pytest.approx(share, abs=0.08)
         expect(page.locator("textarea")).to_have_value(re.compile(f"prior = {prior}\n"))
         expect(page.locator("output")).not_to_have_text(page.inner_text("output"))
     enter(page, "members.experts.accuracy", "0.875")
@@ -145,8 +146,9 @@ def test_the_browser_can_call_nothing_but_the_pages_actions(visit):
     page.evaluate("""() => {
         const send = WebSocket.prototype.send;
         WebSocket.prototype.send = function (text) {
-            const message = JSON.parse(text), call = { functionRef: "vue_act", args: [{ do: "step" }] };
-            message.content.data.content = { update_ref: call, id: message.content.comm_id, prop: "x" };
+            const message = JSON.parse(text), id = message.content.comm_id;
+            const call = { functionRef: "vue_act", args: [{ do: "step" }] };
+            message.content.data.content = { update_ref: call, id, prop: "x" };
             send.call(this, JSON.stringify(message));
             send.call(this, text);
         };
@@ -167,10 +169,10 @@ def test_another_site_can_neither_connect_nor_frame_it(browser, server, tmp_path
             page.goto(f"http://127.0.0.1:{site.server_port}")
         outcome = page.evaluate(
             """(address) => new Promise((done) => {
-                const socket = new WebSocket(address + "/jupyter/api/kernels/a/channels?session_id=a");
+                const socket = new WebSocket(address);
                 socket.onopen = socket.onerror = (event) => done(event.type);
             })""",
-            server[1].replace("http", "ws"),
+            server[1].replace("http", "ws") + "/jupyter/api/kernels/a/channels?session_id=a",
         )
         site.shutdown()
     assert outcome == "error"

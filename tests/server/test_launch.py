@@ -64,7 +64,8 @@ import asyncio, solara.server.cdn_helper as cdn
 from abm.server.hosting import offline_solara
 cdn.fetch_from_cdn = lambda url: print("fetched")
 async def show(message): print(message.get("status", ""), end="")
-scope = dict(type="http", method="GET", path="/_solara/cdn/a@1.0.0/b.js", headers=[], query_string=b"")
+path = "/_solara/cdn/a@1.0.0/b.js"
+scope = dict(type="http", method="GET", path=path, headers=[], query_string=b"")
 asyncio.run(offline_solara("abm.server.app")(scope, asyncio.Event().wait, show))
 from solara.server import settings
 print("", settings.telemetry.mixpanel_enable)

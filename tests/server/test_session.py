@@ -201,6 +201,12 @@ def test_a_slider_keeps_its_ends_while_it_is_dragged(tab):
     assert page.set(key, "400").controls[key]["high"] >= 400
 
 
+def test_a_ring_is_offered_only_even_degrees(tab):
+    page = tab(changes={"deliberation.network": "ring"})
+    degree = page.controls["deliberation.network.degree"]
+    assert (degree["low"], degree["step"]) == (2, 2)
+
+
 def test_a_slow_exact_loss_waits_for_a_jump(tab):
     changes = {"world.correlation": 0.3, "members.jurors.count": 21, "rules": "majority"}
     page = tab("condorcet-jury", changes).do("view", name="So far")

@@ -49,7 +49,7 @@ def _paths(live: Live, members: list[Actor]) -> Markup:
     bounds = {first(vars(member.sensor)["bound"]) for member in members} - {None}
     reach = 1.18 * max(*bounds, 0, *(np.abs(evidence).max() for _, evidence in paths))
     longest = 1.03 * max(times[-1] for times, _ in paths)
-    chart = Chart(Axis("time", [0, longest]), Axis("evidence", [-reach, reach]), height=215)
+    chart = Chart(Axis("time", [0, longest]), Axis("evidence", [-reach, reach]), 400, 215)
     for bound in sorted(bounds) if len(bounds) <= 4 else ():
         chart.level(bound, YES)
         chart.level(-bound, NO)
@@ -57,7 +57,7 @@ def _paths(live: Live, members: list[Actor]) -> Markup:
         chart.line(times, evidence, side(member.private.vote[0]), stroke_width=1.1, opacity=0.65)
     for member, (times, evidence) in zip(members, paths, strict=True):
         chart.dots(times[-1], evidence[-1], side(member.private.vote[0]), 4.5)
-    about = "Each member gathers noisy evidence, alone, until a bound or its deadline."
+    about = "Each gathers evidence alone, until a bound or a deadline."
     return card(
         "Evidence paths", about + remark, chart, legend(["ends in yes", "ends in no"], [YES, NO])
     )

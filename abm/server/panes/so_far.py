@@ -17,7 +17,7 @@ class SoFar(Pane):
     name = "So far"
 
     def draw(self, live: Live) -> Markup:
-        about = "Hits and misses are truths of yes; false alarms and rejections, of no. A tie counts half."
+        about = "A miss is a wrong no, and a false alarm a wrong yes. A tie counts half to each."
         return join(
             [
                 tag("div.banner", live.figures["conclusion"]),

@@ -58,8 +58,9 @@ class Sweep(Pane):
 
     def _values(self) -> list[Any]:
         low, high = sorted(self.ends.values())
-        if self._settings[self.key].kind == "whole":
-            return list(range(int(low), int(high) + 1, max(1, -int((low - high) // POINTS))))
+        if (control := self._settings[self.key]).kind == "whole":
+            values = range(int(low), int(high) + 1, int(control.step))
+            return list(values[:: -(-len(values) // (POINTS + 1))])
         return sorted({float(f"{value:.12g}") for value in np.linspace(low, high, POINTS + 1)})
 
     def _sweep(self) -> effort.Work:
@@ -79,7 +80,7 @@ class Sweep(Pane):
             yield (done + 1) / len(values)
 
     def curves(self, rules: list[str]) -> dict[str, np.ndarray]:
-        """For each rule, rows of value, loss and the ends of its interval. Exact where it can be."""
+        """By rule, rows of value, loss and the ends of its interval. Exact where it can be."""
 
         def loss(figures: Figures) -> list[float]:
             if figures["exact_loss"] is None:
@@ -107,7 +108,7 @@ class Sweep(Pane):
                 values, loss, low, high = curves[rule]
                 chart.band(values, low, high, colour(place))
                 chart.series(values, loss, place)
-        about = f"Exact where that is known; elsewhere from {DECISIONS:,} decisions, with 95% intervals."
+        about = f"Exact where known; elsewhere from {DECISIONS:,} decisions, with 95% intervals."
         about += " Working…" * bool(self.work)
         left_out = [f"Left out {len(self._refused)}, such as: {x}" for x in self._refused[:1]]
         parts = chart, legend(list(live.model.rules)), tag("p.about", left_out)
