@@ -6,6 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from io import StringIO
 from itertools import islice
 from pathlib import Path
@@ -49,9 +50,13 @@ class Table:
         column = Column(self.source, name, self.rows, codes, np.array(texts, dtype=object))
         return column if whole and not missing else column.merged()
 
+    @cached_property
+    def _words(self) -> list[str]:
+        return [as_word(name) for name in self.names]
+
     def find(self, *headers: str) -> int | None:
         """The place of the column that has the first of these headers to occur, if any does."""
-        words = [as_word(name) for name in self.names]
+        words = self._words
         for header in headers:
             if words.count(as_word(header)) > 1 and self.names.count(header) != 1:
                 self.refuse(f"two columns are headed '{header}'; rename or remove one")
@@ -126,7 +131,7 @@ def _find_header(top: list[list[str]], words: set[str]) -> tuple[int | None, int
         place: (known if end >= usual or known > 1 else 0, end >= usual)
         for place, (row, end) in enumerate(zip(top, ends, strict=True))
         if sum(bool(cell.strip()) for cell in row) > 1
-        for known in [len(words & set(map(as_word, row)))]
+        for known in [len(words & set(map(as_word, set(row))))]
     }
     header = max(scores, key=scores.__getitem__, default=None)
     return header, 0 if header is None else scores[header][0]
