@@ -40,6 +40,7 @@ def serve(
     opening = load(FIRST_SCENARIO if scenario is None else scenario)
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         import uvicorn
+        from threadpoolctl import threadpool_limits
 
         app = _application(opening, host)
         config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=10)
@@ -48,7 +49,8 @@ def serve(
         print(f"The page is at {address} (Ctrl-C stops it)", file=sys.stderr, flush=True)
         if browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        uvicorn.Server(config).run([listener])
+        with threadpool_limits(1):  # the arrays are small, and the browser needs a core
+            uvicorn.Server(config).run([listener])
 
 
 def listen(host: str, port: int) -> socket.socket:
