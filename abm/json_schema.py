@@ -88,7 +88,7 @@ def _table(settings: type[Settings], **nested: Schema | None) -> Schema:
 def _family(base: type[Choice]) -> list[Schema]:
     tables = []
     for kind, choice in base.kinds().items():
-        table = {"title": kind} | _table(choice)
+        table: Schema = {"title": kind} | _table(choice)
         table["properties"] = {base.family: {"const": kind}} | table["properties"]
         table["required"].append(base.family)
         tables.append(table)

@@ -13,7 +13,7 @@ compiled: Any = njit(cache=True, nogil=True, error_model="numpy")
 _PIECE = 512
 
 
-def at(values: Any, index: int) -> Any:
+def at(values: Any, index: Any) -> Any:
     """values[index], or the one number that stands for them all."""
     raise NotImplementedError("only for compiled code")
 

@@ -86,6 +86,9 @@ def _hint(text: str, error: ValueError) -> str:
         return ""
     line = text.split("\n")[int(found[1]) - 1].strip()[:200]
     cures = {
+        r"\xa0": "replace the no-break space with a plain one",
+        r"\r.": "save it with ordinary line ends",
+        r"^```": "remove the ``` lines",
         r"[“”‘’]": 'use straight quotes (")',
         r"=\s*[\d.]+\s*%": "write a share, such as 0.7 for 70%",
         r"=\s*-?\d+,\d": "write decimals with a point, and thousands with _ or nothing",

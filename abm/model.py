@@ -38,6 +38,8 @@ class GroupModel(mesa.Model):
 
     member_class: ClassVar[type[Member]] = Member
 
+    scorecard: Scorecard
+    """The score of the present block."""
     world: World
     pools: dict[str, Pool]
     verdicts: dict[str, Values]
@@ -86,18 +88,18 @@ class GroupModel(mesa.Model):
         for member in self.agents:
             member.step()
             if member.opinion.time is not None:
-                self._scorecard.add_time(member.cohort, member.opinion.time)
+                self.scorecard.add_time(member.cohort, member.opinion.time)
             if not (self.observed or self.setup.learning):
                 member.forget(drawn=member.cohort in self._drawn)
         self.verdicts = {label: pool.verdict() for label, pool in self.pools.items()}
-        self.losses = self._scorecard.add_step(self.world.state, self.verdicts, self.pools)
+        self.losses = self.scorecard.add_step(self.world.state, self.verdicts, self.pools)
         if self.observed:
             self.datacollector.collect(self)
         self.age += 1
         if self.setup.learning and self.age < self.setup.learning.steps:
             self._feed_back(self.setup.learning.feedback_rate)
         else:
-            self.tally.merge(self._scorecard.close())
+            self.tally.merge(self.scorecard.close())
             self.block, self.age = self.block + 1, 0
 
     def stream(self, purpose: str, cohort: str = "") -> np.random.Generator:
@@ -160,7 +162,7 @@ class GroupModel(mesa.Model):
             reuse = 1 if self.observed else setup.deliberation.graph_reuse(setup.trials)
             rng, network = self.stream("graph"), setup.deliberation.network
             self.graphs = network.graphs(setup.sizes, rng, self.replicates, reuse)
-        self._scorecard = Scorecard(setup, self.task, reuse)
+        self.scorecard = Scorecard(setup, self.task, reuse)
 
     def _open_pools(self) -> dict[str, Pool]:
         size, members, pools = self.replicates, len(self.agents), {}

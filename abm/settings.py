@@ -140,6 +140,14 @@ class Choice(Settings):
             raise BadKey(cls.family, f"is missing; choose from {', '.join(cls.kinds())}")
         return cls.named(table.pop(cls.family)).model_validate(table)
 
+    @model_validator(mode="after")
+    def _has_its_own_name(self) -> Self:
+        # Scenarios are copied by name, which would turn this into its parent.
+        owner = next((each for each in type(self).__mro__ if "kind" in vars(each)), Choice)
+        if owner is not type(self) and issubclass(owner, Choice):
+            raise ValueError(f'{type(self).__name__} needs its own name; add kind = "..." to it')
+        return self
+
     def to_dict(self, resolved: bool = False) -> dict[str, Any]:
         return {self.family: self.kind} | super().to_dict(resolved)
 

@@ -8,6 +8,7 @@ import pytest
 from support import agrees, group, sampled, stepped
 
 import abm
+from abm.rules import Majority
 
 MIXED = {
     "a": {"count": 2, "accuracy": {"distribution": "beta", "a": 5, "b": 2}},
@@ -88,3 +89,12 @@ def test_a_closed_model_is_freed():
     model = weakref.ref(stepped(abm.load("experts-and-novices"), 10))
     gc.collect()
     assert model() is None
+
+
+def test_a_rule_that_would_pass_for_its_parent_is_refused():
+    class Nameless(Majority):
+        def ballot(self, opinion, skill, task):
+            return -opinion.vote
+
+    with pytest.raises(ValueError, match="Nameless needs its own name"):
+        Nameless()

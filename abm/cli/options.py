@@ -5,6 +5,7 @@ import time
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -80,20 +81,37 @@ def read_scenario(
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar with the time left, on standard error, once the work has taken a second."""
-    began = time.monotonic()
-    bars: list[Any] = []
+    """Progress and time left, on standard error, once the work has taken a second.
+
+    A terminal gets a bar, and a log a line every ten seconds.
+    """
+    due = time.monotonic() + 1
+    bar: Any = None
     with ExitStack() as stack:
 
         def advance(done: int, total: int) -> None:
-            if not bars and done < total and time.monotonic() - began > 1:
+            nonlocal bar, due
+            if bar is None and (done == total or time.monotonic() < due):
+                return
+            if bar is None:
                 from rich.console import Console
                 from rich.progress import Progress
 
-                bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-                bars.append((stack.enter_context(bar), bar.add_task(description, completed=done)))
-            for bar, task in bars:
-                bar.update(task, completed=done, total=total)
+                bar = Progress(
+                    console=Console(stderr=True),
+                    transient=True,
+                    redirect_stdout=False,
+                    speed_estimate_period=3600,
+                )
+                bar.add_task(description, completed=done, total=total)
+                if bar.console.is_terminal:
+                    stack.enter_context(bar)
+            task = bar.tasks[0]
+            bar.update(task.id, completed=done, total=total)
+            if not bar.console.is_terminal and task.time_remaining and time.monotonic() >= due:
+                left = timedelta(seconds=task.time_remaining)
+                tell(f"{description}: {task.percentage:.0f}%, {left} left")
+                due = time.monotonic() + 10
 
         yield advance
 

@@ -42,9 +42,7 @@ def run(
     if out:
         o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")
     if votes:
-        from abm.panels.simulate import simulate_votes
-
-        write_text(votes, to_csv(simulate_votes(setup, cases)))
+        write_text(votes, to_csv(abm.simulate_votes(setup, cases)))
         o.tell(f"Saved {votes}")
 
 

@@ -184,7 +184,9 @@ class Geometric(Sparse):
             tree = KDTree(points.reshape(-1, 2), balanced_tree=False, compact_nodes=False)
             pairs = tree.query_pairs(radius, output_type="ndarray")
             # Looking for a lone member first rules out most squares cheaply.
-            linked = np.bincount(pairs.ravel(), minlength=tree.n).reshape(tries, -1).all(axis=1)
+            linked: Any = (
+                np.bincount(pairs.ravel(), minlength=tree.n).reshape(tries, -1).all(axis=1)
+            )
             pairs = pairs[linked[pairs[:, 0] // members]]
             links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (tree.n, tree.n))
             pieces = connected_components(links, directed=False)[1].reshape(tries, members)

@@ -124,6 +124,6 @@ class Stage(GroupModel):
 
     def lives_so_far(self) -> Tally:
         """The tally of a learning block, as if its lives ended now."""
-        scorecard = copy(self._scorecard)
+        scorecard = copy(self.scorecard)
         scorecard.tally = Tally(dict(scorecard.tally.sums))
         return scorecard.close()

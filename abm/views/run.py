@@ -52,13 +52,14 @@ def page(data: Data) -> Page:
         mean = f"{number(time['mean'])} ±{number(time['se'], 2)}"
         parts.append(f"Mean decision time of {cohort}, deciding alone: {mean}")
     if "deliberation" in data:
-        parts.append(_deliberation(data["deliberation"]))
+        parts.append(deliberation_table(data["deliberation"]))
     if "learning" in data:
-        parts.append(_learning(data["learning"]["rules"]))
+        parts.append(learning_table(data["learning"]["rules"]))
     return Page(data["title"] or "Loss by rule", parts, data["conclusion"])
 
 
-def _deliberation(figures: Data) -> Table:
+def deliberation_table(figures: Data) -> Table:
+    """How the talk ended."""
     rows = [
         [name.replace("_", " "), number(value), number(figures.get(f"{name}_se"), 2)]
         for name, value in figures.items()
@@ -67,7 +68,8 @@ def _deliberation(figures: Data) -> Table:
     return Table(["deliberation", "estimate", "s.e."], rows)
 
 
-def _learning(curves: Data) -> Table:
+def learning_table(curves: Data) -> Table:
+    """Where each learning curve starts and ends."""
     rows = [
         [rule, number(each["loss"][0]), number(each["loss"][-1]), number(each["pays_from_step"], 6)]
         for rule, each in curves.items()

@@ -9,7 +9,7 @@ from abm.server.live import Live
 from abm.server.markup import NEITHER, YES, card, colour, grid, join, legend, tag
 from abm.server.panes.base import Pane
 from abm.server.stage import first
-from abm.views.run import _learning as learning_table
+from abm.views.run import learning_table
 
 _MOST_POINTS = 200
 

@@ -18,7 +18,7 @@ from abm.server.markup import INK, NEITHER, NO, YES, card, grid, join, legend, s
 from abm.server.panes.base import Pane
 from abm.server.panes.decision import banner
 from abm.server.stage import Decision
-from abm.views.run import _deliberation as deliberation_table
+from abm.views.run import deliberation_table
 
 MOST_NODES = 200
 _MOST_MOMENTS = 30

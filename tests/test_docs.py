@@ -1,0 +1,80 @@
+"""The manual's examples run, and print what it says."""
+
+import doctest
+import json
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+import abm
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+RUNNABLE = re.compile(r"^```(console|python)$", re.MULTILINE)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def execute(folder, *arguments):
+    done = subprocess.run(
+        [sys.executable, *arguments], cwd=folder, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 0 or done.stderr.startswith("error: "), done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if RUNNABLE.search(text_of(page))], ids=lambda page: page.name
+)
+def test_examples(page, tmp_path):
+    script = []
+    for language, name, body in BLOCK.findall(text_of(page)):
+        if name:
+            (tmp_path / name).write_text(body, encoding="utf-8")
+        elif language == "python":
+            script.append(body)
+        elif language == "console":
+            for example in re.split(r"^\$ ", body.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+                command, _, promised = example.partition("\n")
+                words = shlex.split(command)
+                printed = execute(
+                    tmp_path, *(words[1:] if words[0] == "python" else ["-m", *words])
+                )
+                assert doctest.OutputChecker().check_output(promised, printed, FLAGS), printed
+    if script:
+        assert "error" not in execute(tmp_path, "-c", "\n".join(script)).partition(":")[0]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text_of(page)):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text_of(PAGES[0])] == []
+
+
+def test_the_reference_and_schema_are_up_to_date(tmp_path):
+    execute(tmp_path, ROOT / "docs" / "generate.py", tmp_path)
+    for name in ("reference.md", "scenario.schema.json"):
+        assert text_of(tmp_path / name) == text_of(ROOT / "docs" / name), "run docs/generate.py"
+
+
+def test_the_schema_accepts_the_bundled_scenarios_and_refuses_a_slip():
+    validator = jsonschema.Draft7Validator(json.loads(text_of(ROOT / "docs/scenario.schema.json")))
+    for name in abm.scenarios():
+        validator.validate(tomllib.loads(text_of(ROOT / "scenarios" / f"{name}.toml")))
+        validator.validate(abm.load(name).prepared().to_dict(resolved=True))
+    for slip in ({"acuracy": 0.7}, {"accuracy": 70}, {"sensor": "gaussian"}):
+        assert not validator.is_valid({"members": {"all": slip}})
