@@ -111,8 +111,8 @@ def measure(options: object) -> Iterator[Row]:
         work, ratio = f"{what}, 100,000 points × 1,000 trials", at_small / at_large
         yield Row(work, "ours on 10,000 points", shown(at_large), shown(at_small), ratio, "flat")
 
-    two, one = (ours("run", "--trials", 2 * 10**9, "--workers", workers)[0] for workers in (2, 1))
-    yield race("run of 2 billion trials, 2 workers", "ours with 1 worker", two, one, "1.7×")
+    two, one = (ours("run", "--trials", 3 * 10**9, "--workers", workers)[0] for workers in (2, 1))
+    yield race("run of 3 billion trials, 2 workers", "ours with 1 worker", two, one, "1.7×")
 
 
 if __name__ == "__main__":

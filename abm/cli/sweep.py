@@ -95,9 +95,7 @@ def redraw(
     as_json: o.Json = False,
 ) -> None:
     """Draw a saved sweep's plots and report again."""
-    from abm.experiments import saved
-
-    _show(saved.redraw(folder, plot, also), as_json)
+    _show(abm.redraw(folder, plot, also), as_json)
 
 
 def _show(result: Any, as_json: bool) -> None:
@@ -136,12 +134,11 @@ def design(
     setup = o.read_scenario(scenario, changes, plugins, trials, seed)
     if out:
         claim_folder(out, overwrite)
+    key, values = _read_axis(vary)
     aims: dict[str, Any] = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
     how: dict[str, Any] = {"member_cost": member_cost, "exact": exact, "workers": workers}
     with executor_for(scheduler) as executor, o.progress_bar("Searching") as progress:
-        result = abm.design(
-            setup, *_read_axis(vary), **aims, **how, executor=executor, progress=progress
-        )
+        result = abm.design(setup, key, values, **aims, **how, executor=executor, progress=progress)
     o.show(result.to_dict(), page, as_json)
     if out:
         o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")
