@@ -49,7 +49,6 @@ def schema() -> Schema:
             members={"type": "object", "additionalProperties": {"anyOf": sensors}},
             learning=_table(Learning),
             deliberation=_table(Deliberation, network=_by_name_or_table(Network)),
-            source=None,
         ),
         "definitions": {"distribution": {"anyOf": distributions}},
     }

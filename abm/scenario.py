@@ -4,7 +4,14 @@ import secrets
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PlainValidator, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from abm.cohort import MOST_MEMBERS, Cohort
 from abm.dotted import assign
@@ -48,20 +55,25 @@ class Scenario(Settings):
     learning: Learning | None = None
     deliberation: Deliberation | None = None
     sweep: dict[str, Any] | None = Field(default=None, description="The axes for `abm sweep`.")
-    source: str = Field(default="scenario", exclude=True)
-    """Where it came from, for messages."""
+    _source: str = PrivateAttr("scenario")
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any], source: str = "scenario") -> Self:
         """Validate the tables of a scenario file. Sensors and rules may be objects."""
         try:
-            return cls.model_validate({**table, "source": source})
+            scenario = cls.model_validate(table)
         except ValidationError as error:
             raise InputError("\n".join(f"{source}: {line}" for line in explain(error))) from None
+        scenario._source = source
+        return scenario
+
+    @property
+    def source(self) -> str:
+        """Where it came from, for messages."""
+        return self._source
 
     def to_dict(self, resolved: bool = False) -> dict[str, Any]:
         table = super().to_dict(resolved)
-        table.pop("source", None)
         if resolved:
             table["rules"] = [rule.to_dict() for rule in self.all_rules]
         return table

@@ -39,8 +39,8 @@ def known_keys(table: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, A
 
 def _home_of(key: str) -> str | None:
     """The cure for a key that belongs to one other table."""
-    homes = [each.heading for each in Settings.__subclasses__() if key in fields_of(each)]
-    return f"move it under {homes[0]}" if len(homes) == 1 and homes[0] else None
+    tables = (each for each in Settings.__subclasses__() if each.heading)
+    return next((f"move it under {x.heading}" for x in tables if key in fields_of(x)), None)
 
 
 @cache

@@ -30,7 +30,7 @@ def execute(folder, *arguments):
         [sys.executable, *arguments], cwd=folder, capture_output=True, encoding="utf-8"
     )
     assert done.returncode == 0 or done.stderr.startswith("error: "), done.stderr
-    return done.stdout + done.stderr
+    return done.stdout + re.sub(r"(?m)^\w+: \d+%, .* left\n", "", done.stderr)
 
 
 @pytest.mark.parametrize(

@@ -106,6 +106,7 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
                 bar.add_task(description, completed=done, total=total)
                 if bar.console.is_terminal:
                     stack.enter_context(bar)
+                due += 9
             task = bar.tasks[0]
             bar.update(task.id, completed=done, total=total)
             if not bar.console.is_terminal and task.time_remaining and time.monotonic() >= due:

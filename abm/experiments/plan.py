@@ -144,7 +144,7 @@ class Plan:
             cure = f"the limit is {MOST_KEYS}" if self.keys else example
             raise BadKey("", f"has {len(self.keys) or 'no'} axes; {cure}")
         spelt = [as_key(key) for key in self.keys]
-        sweepable = [x for x in fields_of(Scenario) if x not in ("sweep", "source", "format")]
+        sweepable = [x for x in fields_of(Scenario) if x not in ("sweep", "format")]
         for place, (key, name) in enumerate(zip(self.keys, spelt, strict=True)):
             if (head := name.partition(".")[0]) not in sweepable:
                 cure = suggest(head, [*sweepable, *fields_of(Options)])
