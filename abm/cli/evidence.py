@@ -69,7 +69,7 @@ def evidence(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Show how often a Bayes factor misleads, and where to put its threshold."""
-    from abm.experiments.bayes_factors import JEFFREYS
+    from abm.experiments.evidence.bayes_factors import JEFFREYS
     from abm.files import claim_folder
     from abm.views.evidence import page
 

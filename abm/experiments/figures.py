@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm import files
-from abm.experiments.evidence import evidence
+from abm.experiments.evidence.analysis import evidence
+from abm.experiments.evidence.thresholds import benefit, positive_predictive_power
 from abm.experiments.parallel import Progress
-from abm.experiments.thresholds import benefit, positive_predictive_power
 from abm.loading import load
 from abm.opinion import Skill
 from abm.rules import CostWeighted, ballots_for_votes

@@ -13,7 +13,7 @@ from scipy.stats import binomtest, norm
 from support import SIGMAS, group, sampled
 
 import abm
-from abm.experiments.bayes_factors import BayesFactors
+from abm.experiments.evidence.bayes_factors import BayesFactors
 from abm.files import to_json
 
 TURING = [

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import abm
-from abm.experiments.plan import Plan
+from abm.experiments.sweep.plan import Plan
 from abm.loading import parse
 
 GROUP = "members.a = { count = 3, accuracy = 0.7 }\n[sweep]\n"

@@ -12,7 +12,7 @@ import pytest
 from processes import ended, started, until, workers_of
 
 import abm
-from abm.experiments.saved import SweepResult
+from abm.experiments.sweep.saved import SweepResult
 
 # Each point leaves a note of the process that ran it, and dawdles or fails if told to.
 PLUGIN = """

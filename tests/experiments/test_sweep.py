@@ -8,9 +8,9 @@ import pytest
 from scipy.stats import binom
 
 import abm
-from abm.experiments import precision
 from abm.experiments.run import as_row
 from abm.experiments.sampling import Sampler
+from abm.experiments.sweep import precision
 
 JURY = {
     "seed": 1,
@@ -63,14 +63,14 @@ def test_long_points_and_executors_change_no_figure(monkeypatch):
     axes = {"trials": [100, 200_000], COUNT: [1, 3]}
     monkeypatch.setattr("abm.experiments.sampling._VOTES_IN_A_JOB", 1)
     alone = abm.sweep(JURY, axes, workers=1).to_frame()
-    monkeypatch.setattr("abm.experiments.points._LONG", 2)
+    monkeypatch.setattr("abm.experiments.sweep.points._LONG", 2)
     with ThreadPoolExecutor(2) as threads:
         shared = abm.sweep(JURY, axes, executor=threads).to_frame()
     pd.testing.assert_frame_equal(alone, shared, check_exact=True)
 
 
 def test_a_bad_last_point_stops_the_sweep_before_the_first(tmp_path, monkeypatch):
-    monkeypatch.setattr("abm.experiments.points.run", lambda *_, **__: pytest.fail("it ran"))
+    monkeypatch.setattr("abm.experiments.sweep.points.run", lambda *_, **__: pytest.fail("it ran"))
     with pytest.raises(abm.InputError, match=r"(?s)accuracy: must be from 0 to 1.*at point 3"):
         abm.sweep(JURY, {ACCURACY: [0.6, 0.7, 80]}, out=tmp_path / "out")
     with pytest.raises(abm.InputError, match=r"(?s)has no exact loss.*at point 2"):

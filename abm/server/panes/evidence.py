@@ -7,10 +7,10 @@ import numpy as np
 from markupsafe import Markup
 
 from abm.errors import InputError
-from abm.experiments import closed_forms
-from abm.experiments.bayes_factors import BayesFactors
-from abm.experiments.pooled import balanced, doubts, gather, pooling
-from abm.experiments.thresholds import positive_predictive_power
+from abm.experiments.evidence import closed_forms
+from abm.experiments.evidence.bayes_factors import BayesFactors
+from abm.experiments.evidence.pooled import balanced, doubts, gather, pooling
+from abm.experiments.evidence.thresholds import positive_predictive_power
 from abm.model import GroupModel
 from abm.pools import Pool
 from abm.scenario import Scenario

@@ -12,11 +12,11 @@ from typing import Any
 
 from abm import files
 from abm.errors import InputError
-from abm.experiments import saved, store
 from abm.experiments.parallel import Progress, as_finished
-from abm.experiments.plan import Plan, Point, cell
-from abm.experiments.points import Outcome, Surveyor, classes_named, describe, fingerprint
-from abm.experiments.saved import SweepResult
+from abm.experiments.sweep import saved, store
+from abm.experiments.sweep.plan import Plan, Point, cell
+from abm.experiments.sweep.points import Outcome, Surveyor, classes_named, describe, fingerprint
+from abm.experiments.sweep.saved import SweepResult
 from abm.loading import ScenarioLike, load
 from abm.settings import Settings, fields_of
 

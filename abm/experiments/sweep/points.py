@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from abm.errors import InputError
-from abm.experiments import precision
-from abm.experiments.plan import Point, cell
 from abm.experiments.run import RunResult, as_row, run, solvable
 from abm.experiments.sampling import Sampler
-from abm.experiments.store import Row
+from abm.experiments.sweep import precision
+from abm.experiments.sweep.plan import Point, cell
+from abm.experiments.sweep.store import Row
 from abm.loading import plugins
 from abm.scenario import Scenario
 from abm.settings import as_kind

@@ -5,7 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from abm.experiments.bayes_factors import CATEGORIES, CATEGORY_EDGES, JEFFREYS, BayesFactors
+from abm.experiments.evidence.bayes_factors import (
+    CATEGORIES,
+    CATEGORY_EDGES,
+    JEFFREYS,
+    BayesFactors,
+)
 from abm.tally import Moments
 from abm.task import Task, Values
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from abm.experiments.bayes_factors import BayesFactors
+from abm.experiments.evidence.bayes_factors import BayesFactors
 from abm.group import Group
 from abm.opinion import Skill
 from abm.scenario import Scenario

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from abm.errors import BadKey, InputError, suggest
-from abm.experiments import sensitivity
 from abm.experiments.axes import MOST_POINTS, Axis, is_span, plain
+from abm.experiments.sweep import sensitivity
 from abm.scenario import Scenario
 from abm.settings import Settings, as_key, as_kind, explain, fields_of
 from abm.views.grid import FIGURES

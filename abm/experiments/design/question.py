@@ -12,10 +12,10 @@ from abm import exact as exactly
 from abm import files
 from abm.errors import BadKey, InputError
 from abm.experiments.axes import Axis, plain, takes_whole_numbers
+from abm.experiments.design.readings import Gauge
+from abm.experiments.design.searches import Answer, Cheapest, Search, Smallest, Targets
 from abm.experiments.parallel import Progress
-from abm.experiments.readings import Gauge
 from abm.experiments.run import solvable
-from abm.experiments.searches import Answer, Cheapest, Search, Smallest, Targets
 from abm.loading import ScenarioLike, load
 from abm.scenario import Scenario
 from abm.settings import as_key

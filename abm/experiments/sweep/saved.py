@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from abm import files
 from abm.errors import InputError
-from abm.experiments import sensitivity
-from abm.experiments.plan import read_options
-from abm.experiments.store import Store
+from abm.experiments.sweep import sensitivity
+from abm.experiments.sweep.plan import read_options
+from abm.experiments.sweep.store import Store
 from abm.views import sweep as views
 from abm.views.grid import axis_name
 from abm.views.page import Page

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.errors import InputError, suggest
-from abm.experiments.bayes_factors import BayesFactors
+from abm.experiments.evidence.bayes_factors import BayesFactors
 from abm.pools import Sum
 from abm.rules import Confidence
 from abm.scenario import Scenario

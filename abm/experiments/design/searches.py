@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from math import inf, log
 from typing import Any
 
-from abm.experiments.readings import Gauge, Outlook, Reading
+from abm.experiments.design.readings import Gauge, Outlook, Reading
 from abm.scenario import Scenario
 
 Answer = dict[str, Any]

@@ -13,13 +13,13 @@ import numpy as np
 
 from abm import files
 from abm.errors import InputError
-from abm.experiments import closed_forms
-from abm.experiments.bayes_factors import JEFFREYS, BayesFactors
+from abm.experiments.evidence import closed_forms
+from abm.experiments.evidence.bayes_factors import JEFFREYS, BayesFactors
+from abm.experiments.evidence.pooled import balanced, doubts, gather, pooling
+from abm.experiments.evidence.thresholds import analyse
 from abm.experiments.parallel import Progress
-from abm.experiments.pooled import balanced, doubts, gather, pooling
 from abm.experiments.run import as_row
 from abm.experiments.sampling import Sampler
-from abm.experiments.thresholds import analyse
 from abm.loading import ScenarioLike, load
 from abm.pools import Pool
 from abm.scenario import Scenario
@@ -142,7 +142,7 @@ def _levels(thresholds: list[float], task: Task) -> tuple[float, ...]:
 def _from_samples(
     source: "TableLike", thresholds: list[float], changes: dict[str, Any], *reading: str | None
 ) -> "EvidenceResult":
-    from abm.experiments.samples import read_samples
+    from abm.experiments.evidence.samples import read_samples
 
     for key in changes:
         if not key.lower().startswith(("world.prior", "loss")):

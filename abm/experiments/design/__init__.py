@@ -1,0 +1,1 @@
+"""How large a group must be. Start at `question`."""

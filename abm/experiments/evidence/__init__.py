@@ -1,0 +1,1 @@
+"""How often a Bayes factor misleads. Start at `analysis`."""

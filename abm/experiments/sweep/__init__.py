@@ -1,0 +1,1 @@
+"""A scenario at many points. Start at `survey`."""
