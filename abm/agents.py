@@ -11,7 +11,7 @@ from abm.interaction.learning import Learning, Record
 from abm.interaction.reporting import misjudgement, signal
 from abm.kernels import look_up
 from abm.opinion import BareVote, Opinion, Skill
-from abm.rules import Rule, ballots_for_votes, checked_ballot
+from abm.rules import Rule, checked_ballot
 from abm.task import Values
 from abm.traits import Distribution
 
@@ -133,18 +133,9 @@ class Member(mesa.Agent):
         return self.records[self.model.history(rule)].skill()
 
     def begin_life(self, learning: Learning, histories: set[str | None]) -> None:
-        """Join a new group with a blank record. Known weights then hold for the whole life."""
-        model = self.model
-        self.records = {each: Record(learning, np.zeros(model.replicates)) for each in histories}
-        for label, rule in model.rules.items():
-            if (
-                self.traits is not self.description
-                and rule.uses_skill
-                and model.has_two_ballots(self.description, rule)
-            ):
-                self.weights[label] = ballots_for_votes(
-                    rule, self.skill, model.task, model.replicates
-                )
+        """Join a new group with a blank record in each history."""
+        size = self.model.replicates
+        self.records = {history: Record(learning, np.zeros(size)) for history in histories}
 
     def learn(self, answers: dict[str | None, Values], shown: Values) -> None:
         """Score its vote in each history, and let its ability drift."""

@@ -22,3 +22,8 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     if near := get_close_matches(str(word), known, n=1):
         return f"did you mean '{near[0]}'?"
     return f"choose from {', '.join(known[:30])}"
+
+
+def if_percent(value: float) -> str:
+    """The cure for a probability that looks like a percentage, if this one does."""
+    return f"; for {value:g}% write {value / 100:g}" if 1 < value <= 100 else ""

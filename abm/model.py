@@ -7,23 +7,18 @@ from typing import ClassVar
 import mesa
 import numpy as np
 
+from abm import shortcuts
 from abm.agents import Member
-from abm.cohort import Cohort
 from abm.interaction.cascade import Cascade
-from abm.interaction.learning import Record
 from abm.interaction.talk import Talk
 from abm.loading import ScenarioLike, load
-from abm.opinion import Skill
 from abm.pools import Pool
-from abm.rules import Rule, ballots_for_votes
+from abm.rules import Rule
 from abm.scoring import Scorecard
 from abm.tally import Tally
 from abm.task import Values
 from abm.traits import Distribution
 from abm.world import World
-
-_ANY_SKILL = Skill(0.5, 0.5)
-"""For the rules that ignore it."""
 
 
 class GroupModel(mesa.Model):
@@ -74,9 +69,10 @@ class GroupModel(mesa.Model):
         }
         cohorts = self.setup.group.cohorts
         self._drawn = {name for name, cohort in cohorts.items() if cohort.has(Distribution)}
-        self._varies = bool(self._drawn or self.setup.learning)
+        self.skills_vary = bool(self._drawn or self.setup.learning)
         for name, cohort in cohorts.items():
-            self._seat(name, cohort)
+            members = [self.member_class(self, name, *each) for each in enumerate(cohort.members())]
+            shortcuts.fix_weights(self, cohort, members)
 
     def step(self) -> None:
         """Draw the world, let each member sense it and vote, then price each rule's verdict."""
@@ -84,7 +80,7 @@ class GroupModel(mesa.Model):
             self._begin_block()
         self.world = World.draw(self.setup.world, self.task, self.replicates, self.stream)
         self.pools = self._open_pools()
-        self.learned_ballots = self._tabulate_learned_ballots()
+        self.learned_ballots = shortcuts.learned_ballots(self)
         for member in self.agents:
             member.step()
             if member.opinion.time is not None:
@@ -115,15 +111,6 @@ class GroupModel(mesa.Model):
         learning = self.setup.learning
         return rule.label if learning and learning.feedback == "verdict" else None
 
-    def has_two_ballots(self, cohort: Cohort, rule: Rule) -> bool:
-        """Whether a member's ballot follows from its vote alone, for as long as its traits last."""
-        return (
-            (rule.votes_only or not cohort.sensor.graded)
-            and not (rule.hears_confidence and cohort.misreports)
-            and not (self.setup.learns(rule) or (rule.consults and self._varies))
-            and self.member_class.weigh is Member.weigh
-        )
-
     @cached_property
     def datacollector(self) -> mesa.DataCollector:
         """Each step's loss by rule, and each member's accuracy and share of right votes."""
@@ -136,28 +123,14 @@ class GroupModel(mesa.Model):
         """Let the model be freed. Mesa 3.3 otherwise keeps it alive in a class-level table."""
         getattr(mesa.Agent, "_ids", {}).pop(self, None)
 
-    def _seat(self, name: str, cohort: Cohort) -> None:
-        """Create a cohort's members, and work out once the weights that will never change."""
-        members = [self.member_class(self, name, *each) for each in enumerate(cohort.members())]
-        drawn = name in self._drawn
-        for member in () if drawn else members:
-            member.traits = member.description
-        skill = (
-            _ANY_SKILL if drawn else cohort.stacked().skill(self.task, self.setup.world.shared_cue)
-        )
-        for label, rule in self.rules.items():
-            if self.has_two_ballots(cohort, rule) and not (drawn and rule.uses_skill):
-                ballots = ballots_for_votes(rule, skill, self.task, len(members))
-                for member, weights in zip(members, ballots.T.tolist(), strict=True):
-                    member.weights[label] = weights
-
     def _begin_block(self) -> None:
         setup, reuse = self.setup, 1
         self._streams.clear()
-        for member in self.agents if self._varies else ():
+        for member in self.agents if self.skills_vary else ():
             member.forget(drawn=True)
             if setup.learning:
                 member.begin_life(setup.learning, self._histories)
+                shortcuts.fix_weights_for_life(self, member)
         if setup.deliberation:
             reuse = 1 if self.observed else setup.deliberation.graph_reuse(setup.trials)
             rng, network = self.stream("graph"), setup.deliberation.network
@@ -167,7 +140,7 @@ class GroupModel(mesa.Model):
     def _open_pools(self) -> dict[str, Pool]:
         size, members, pools = self.replicates, len(self.agents), {}
         for label, rule in self.rules.items():
-            if rule.consults and self._varies:
+            if rule.consults and self.skills_vary:
                 self.rules[label] = rule.meet(member.known_skill(rule) for member in self.agents)
             talk = self.setup.deliberation if rule.spoken else None
             if talk is None:
@@ -178,18 +151,6 @@ class GroupModel(mesa.Model):
             else:
                 pools[label] = Talk(size, self.graphs, talk.update, talk.rounds)
         return pools
-
-    def _tabulate_learned_ballots(self) -> dict[str, np.ndarray]:
-        """While few records are possible, weighing each once beats weighing every member's."""
-        learning, scores = self.setup.learning, self.age + 1
-        if not (learning and learning.counts_whole_marks and scores < self.replicates):
-            return {}
-        skill = Record(learning, np.arange(scores), self.age).skill()
-        return {
-            label: ballots_for_votes(rule, skill, self.task, scores)
-            for label, rule in self.rules.items()
-            if self.setup.learns(rule) and not (rule.hears_confidence or rule.consults)
-        }
 
     def _feed_back(self, rate: float) -> None:
         shown = 1.0 if rate == 1 else self.world.flip(self.stream("feedback"), rate, rate) > 0

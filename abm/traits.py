@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from pydantic_core import core_schema
 
-from abm.errors import BadKey
+from abm.errors import BadKey, if_percent
 from abm.settings import Choice, Settings, as_key, fields_of
 from abm.task import Values
 
@@ -153,8 +153,7 @@ class Range:
                 f"must be a number without quotes, a list or a distribution, not {value!r:.60}"
             )
         if not self.low <= value <= self.high:
-            percent = self.high == 1 and 1 < value <= 100
-            cure = f"; for {value:g}% write {value / 100:g}" if percent else ""
+            cure = if_percent(float(min(value, 101))) if self.high == 1 else ""
             raise ValueError(f"must be from {self.low:g} to {self.high:g}, not {value}{cure}")
         return float(value)
 

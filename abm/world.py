@@ -6,14 +6,14 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from abm.errors import if_percent
 from abm.settings import Settings
 from abm.task import Task, Values
 
 
 def _a_share(value: float) -> float:
     if not 0 <= value <= 1:
-        cure = f"; for {value:g}% write {value / 100:g}" if 1 < value <= 100 else ""
-        raise ValueError(f"must be from 0 to 1, not {value:g}{cure}")
+        raise ValueError(f"must be from 0 to 1, not {value:g}{if_percent(value)}")
     return value
 
 

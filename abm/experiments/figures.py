@@ -149,12 +149,10 @@ class FiguresResult:
 
     def save(self, folder: str | Path, overwrite: bool = False) -> Path:
         """Write each figure as PNG and PDF, the numbers as JSON, and a report."""
-        from abm.views.report import write_report
+        from abm.views.report import write_report, write_results
 
         folder, data, plots = files.claim_folder(folder, overwrite), self.to_dict(), self.plots()
-        files.write_text(
-            folder / "result.json", files.to_json(data | {"versions": files.versions()})
-        )
+        write_results(folder, data)
         write_report(folder, views.page(data), plots)
         for name, plot in plots.items():
             views.save_for_print(plot, folder / f"{name}.pdf")

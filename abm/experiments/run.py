@@ -132,15 +132,11 @@ class RunResult:
     def save(self, folder: str | Path, overwrite: bool = False) -> Path:
         """Write the table, the JSON, the plots, a report, and the scenario that repeats them."""
         from abm.views import run as views
-        from abm.views.report import write_report
+        from abm.views.report import write_report, write_results
 
         folder, data = files.claim_folder(folder, overwrite), self.to_dict()
         scenario = self.scenario.to_toml(resolved=True)
-        files.write_text(folder / "scenario.toml", scenario)
-        files.write_text(folder / "results.csv", files.to_csv(self.to_frame()))
-        files.write_text(
-            folder / "result.json", files.to_json(data | {"versions": files.versions()})
-        )
+        write_results(folder, data, self.to_frame(), scenario)
         plots = {"loss": self.plot(), "weights": self.plot_weights(), **views.extra_plots(data)}
         repeat = "abm run scenario.toml" + (" --exact" if self.tally is None else "")
         write_report(folder, views.page(data), plots, scenario=scenario, repeat=repeat)

@@ -150,7 +150,7 @@ class FitResult:
 
     def save(self, folder: str | Path, overwrite: bool = False) -> Path:
         """Write `panel.json`, scenarios of the panel, the tables, the plots and a report."""
-        from abm.views.report import write_report
+        from abm.views.report import write_report, write_results
 
         folder, data, panel = (
             files.claim_folder(folder, overwrite),
@@ -160,14 +160,12 @@ class FitResult:
         rho = data["correlation"] or 0.0
         texts = {
             "panel.json": files.to_json(self.fitted.to_dict()),
-            "scenario.toml": storage.scenario(panel, rho),
             "recruits.toml": storage.recruits(panel, self.lesson.records.prior, rho),
-            "results.csv": files.to_csv(self.to_frame()),
             "members.csv": files.to_csv(pd.DataFrame(data["panel"])),
-            "result.json": files.to_json(data | {"versions": files.versions()}),
         }
         for name, text in texts.items():
             files.write_text(folder / name, text)
+        write_results(folder, data, self.to_frame(), storage.scenario(panel, rho))
         write_report(folder, views.page(data, most_members=500), views.plots(data))
         return folder
 

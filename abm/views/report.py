@@ -1,15 +1,27 @@
-"""A self-contained HTML report."""
+"""What `--out` saves: the figures as data, and a self-contained HTML report."""
 
 from base64 import b64encode
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from abm import files
 from abm.views.page import Page
 from abm.views.style import styled
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
+
+
+def write_results(
+    folder: Path, data: dict[str, Any], table: "pd.DataFrame | None" = None, scenario: str = ""
+) -> None:
+    """Save result.json with the software's versions, and any results.csv and scenario.toml."""
+    files.write_text(folder / "result.json", files.to_json(data | {"versions": files.versions()}))
+    if table is not None:
+        files.write_text(folder / "results.csv", files.to_csv(table))
+    if scenario:
+        files.write_text(folder / "scenario.toml", scenario)
 
 
 @styled

@@ -10,7 +10,7 @@ import numpy as np
 
 from abm import exact as exactly
 from abm import files
-from abm.errors import BadKey, InputError
+from abm.errors import BadKey, InputError, if_percent
 from abm.experiments.axes import Axis, plain, takes_whole_numbers
 from abm.experiments.design.readings import Gauge
 from abm.experiments.design.searches import Answer, Cheapest, Search, Smallest, Targets
@@ -96,7 +96,7 @@ def _targets(base: Scenario, key: str, asked: dict[str, Any], cost: float | None
         raise InputError("give a target (--loss, --power or --false-alarm-rate) or --member-cost")
     for name, target in asked.items():
         if not (isfinite(target) if name == "loss" else 0 < target < 1):
-            cure = f"; for {target:g}% write {target / 100:g}" if 1 < target < 100 else ""
+            cure = if_percent(target)
             rule = "a number" if name == "loss" else "above 0 and below 1"
             raise InputError(f"{name}: must be {rule}, not {target:g}{cure}")
     if cost is not None and not (isfinite(cost) and cost > 0):
@@ -189,13 +189,11 @@ class DesignResult:
 
     def save(self, folder: str | Path, overwrite: bool = False) -> Path:
         """Write the scan, the JSON, the plot, a report and the scenario."""
-        from abm.views.report import write_report
+        from abm.views.report import write_report, write_results
 
         folder, data = files.claim_folder(folder, overwrite), self.to_dict()
-        files.write_text(folder / "scenario.toml", scenario := self.scenario.to_toml(resolved=True))
-        files.write_text(folder / "results.csv", files.to_csv(self.to_frame()))
-        provenance = {"versions": files.versions()}
-        files.write_text(folder / "design.json", files.to_json(data | provenance))
+        scenario = self.scenario.to_toml(resolved=True)
+        write_results(folder, data, self.to_frame(), scenario)
         write_report(folder, views.page(data), {"design": self.plot()}, scenario=scenario)
         return folder
 

@@ -190,16 +190,11 @@ class EvidenceResult:
 
     def save(self, folder: str | Path, overwrite: bool = False) -> Path:
         """Write the table, the JSON, the plot, a report, and any scenario that repeats them."""
-        from abm.views.report import write_report
+        from abm.views.report import write_report, write_results
 
         folder, data = files.claim_folder(folder, overwrite), self.to_dict()
         scenario = self.scenario.to_toml(resolved=True) if self.scenario else ""
-        if scenario:
-            files.write_text(folder / "scenario.toml", scenario)
-        files.write_text(folder / "results.csv", files.to_csv(self.to_frame()))
-        files.write_text(
-            folder / "result.json", files.to_json(data | {"versions": files.versions()})
-        )
+        write_results(folder, data, self.to_frame(), scenario)
         write_report(folder, views.page(data), {"evidence": self.plot()}, scenario, self.repeat)
         return folder
 
