@@ -90,6 +90,8 @@ class Scenario(Settings):
         for key, value in changes.items():
             if as_key(key).startswith("rules.") and "rules" not in table:
                 table["rules"] = [rule.to_dict() for rule in self.all_rules]
+            if key.count(".") > 100:
+                raise InputError(f"{self.source}: {key:.40}...: is nested more than 100 deep")
             try:
                 assign(table, key, value)
             except BadKey as error:

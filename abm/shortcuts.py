@@ -3,6 +3,7 @@
 These only save time: each is what `Member.weigh` would have given.
 """
 
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,10 +28,11 @@ def fix_weights(model: "GroupModel", cohort: Cohort, members: list[Member]) -> N
     for member in () if drawn else members:
         member.traits = member.description
     skill = _ANY_SKILL if drawn else cohort.stacked().skill(model.task, cue)
+    distinct = len(members) if cohort.has(tuple) else 1
     for label, rule in model.rules.items():
         if _has_two_ballots(model, cohort, rule) and not (drawn and rule.uses_skill):
-            ballots = ballots_for_votes(rule, skill, model.task, len(members))
-            for member, weights in zip(members, ballots.T.tolist(), strict=True):
+            ballots = ballots_for_votes(rule, skill, model.task, distinct).T.tolist()
+            for member, weights in zip(members, cycle(ballots)):
                 member.weights[label] = weights
 
 

@@ -8,7 +8,7 @@ import pytest
 from support import agrees, group, sampled, stepped
 
 import abm
-from abm.rules import Majority
+from abm.rules import STANDARD_RULES, Majority
 
 MIXED = {
     "a": {"count": 2, "accuracy": {"distribution": "beta", "a": 5, "b": 2}},
@@ -98,3 +98,18 @@ def test_a_rule_that_would_pass_for_its_parent_is_refused():
 
     with pytest.raises(ValueError, match="Nameless needs its own name"):
         Nameless()
+
+
+@pytest.mark.parametrize("learning", [None, {"steps": 6}, {"steps": 6, "drift": 0.2}])
+def test_ready_made_ballots_change_nothing(learning):
+    class Careful(abm.Member):
+        def weigh(self, rule):
+            return super().weigh(rule)
+
+    class Slow(abm.GroupModel):
+        member_class = Careful
+
+    members = MIXED | {"d": {"sensitivity": [0.9, 0.4], "specificity": 0.7}}
+    rules = [rule.kind for rule in STANDARD_RULES]
+    table = {"members": members, "rules": rules, "trials": 2000, "seed": 1, "learning": learning}
+    assert abm.run(table, model=Slow).rules == abm.run(table, model=abm.GroupModel).rules

@@ -75,24 +75,27 @@ class Cascade(Forum):
         self.times = np.empty(self._traits.shape)
         self.waves = np.empty(self._traits.shape, np.int32)
         self.cascades = np.zeros(graphs.members + 1)
-        largest = _run(
-            self._rng,
-            (self._traits, self._mixtures, np.zeros(graphs.members, _PATH)),
-            (graphs.starts, graphs.neighbours, graphs.reuse),
-            (self.views, self.times, self.waves, self.cascades),
-        )
+        largest = np.zeros(self.size)
+        for piece in self.pieces(1000 * graphs.members + 10 * graphs.starts[graphs.members]):
+            _run(
+                self._rng,
+                (self._traits, self._mixtures, np.zeros(graphs.members, _PATH)),
+                (graphs.starts, graphs.neighbours, graphs.reuse),
+                (self.views, self.times, self.waves, self.cascades, largest),
+                *piece,
+            )
         self.figures = {"mean_time": self.times.max(axis=1), "mean_largest_cascade": largest}
 
 
 @compiled
-def _run(rng: Any, members: Any, links: Any, results: Any) -> np.ndarray:
-    """Play out each replicate group in order of events; return each one's largest cascade."""
+def _run(rng: Any, members: Any, links: Any, results: Any, begin: int, end: int) -> None:
+    """Play out each of these replicate groups in order of events."""
     all_traits, mixtures, paths = members
     starts, neighbours, reuse = links
-    all_views, times, waves, cascades = results
-    largest = np.zeros(len(all_traits))
-    for replicate, traits in enumerate(all_traits):
-        views, first = all_views[replicate], replicate // reuse * traits.size
+    all_views, times, waves, cascades, largest = results
+    for replicate in range(begin, end):
+        traits, views = all_traits[replicate], all_views[replicate]
+        first = replicate // reuse * traits.size
         for i in range(traits.size):
             _plan(rng, traits[i], paths[i], 0.0, 0.0)
         events = [(paths[i].until, i) for i in range(traits.size)]
@@ -134,7 +137,6 @@ def _run(rng: Any, members: Any, links: Any, results: Any) -> np.ndarray:
             if sparked:
                 cascades[size] += 1
                 largest[replicate] = max(largest[replicate], size)
-    return largest
 
 
 @compiled

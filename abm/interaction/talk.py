@@ -1,7 +1,5 @@
 """Rounds in which every member updates at once from its neighbours."""
 
-from typing import Any
-
 import numpy as np
 
 from abm.interaction.networks import Graphs
@@ -30,6 +28,11 @@ class Forum(Pool):
     def deliberate(self) -> None:
         """Set `views` and `figures`."""
         raise NotImplementedError
+
+    def pieces(self, work: float) -> list[tuple[int, int]]:
+        """Runs of replicates with this much work each, so that Ctrl-C is heard between them."""
+        stride = max(1, int(2e8 / work))
+        return [(first, min(first + stride, self.size)) for first in range(0, self.size, stride)]
 
     def verdict(self) -> Values:
         self.deliberate()
@@ -64,7 +67,11 @@ class Talk(Forum):
         counts, averages = self.update == "majority", self.update == "belief"
         graphs = self.graphs
         links = graphs.starts, graphs.neighbours, graphs.components, graphs.reuse
-        return _talk(np.sign(opening) if counts else opening, *links, rounds, counts, averages)
+        opening = np.sign(opening) if counts else opening
+        views, taken = np.empty((self.size, graphs.members), np.int8), np.empty(self.size)
+        for piece in self.pieces((1 + rounds) * (graphs.members + graphs.starts[graphs.members])):
+            _talk(opening, *links, rounds, counts, averages, *piece, views, taken)
+        return views, taken
 
     def deliberate(self) -> None:
         self.views, rounds = self.after(self.rounds)
@@ -82,16 +89,19 @@ def _talk(
     rounds: int,
     counts: bool,
     averages: bool,
-) -> Any:
+    begin: int,
+    end: int,
+    views: np.ndarray,
+    taken: np.ndarray,
+) -> None:
     """Each update is built on y_i + Σ y_j: as it is, over 1 + degree, or its sign.
 
     The real part of `y` is the opinion. The imaginary part undergoes the same sums from |y|, so
     it gives the size below which the real part is only rounding error, and counts as no view.
     """
-    members, replicates = opening.shape
-    views, taken = np.empty((replicates, members), np.int8), np.empty(replicates)
+    members = len(opening)
     y, heard = np.empty(members, np.complex128), np.empty(members, np.complex128)
-    for replicate in range(replicates):
+    for replicate in range(begin, end):
         first, view = replicate // reuse * members, views[replicate]
         start = starts[first : first + members + 1]
         for i in range(members):
@@ -106,6 +116,8 @@ def _talk(
                 large |= y[i].imag > 1e200
             if abs(balance) == members or done == rounds:
                 taken[replicate] = done
+                break
+            if done % 32 == 31 and _each_piece_agrees(view, start, neighbours):
                 break
             if large:
                 _shrink(y, components[first : first + members])
@@ -123,7 +135,16 @@ def _talk(
             y, heard = heard, y
             if not moved:
                 break
-    return views, taken
+
+
+@compiled
+def _each_piece_agrees(view: np.ndarray, start: np.ndarray, neighbours: np.ndarray) -> bool:
+    """Then no view can change again."""
+    for i in range(view.size):
+        for j in neighbours[start[i] : start[i + 1]]:
+            if view[i] != view[j]:
+                return False
+    return True
 
 
 @compiled

@@ -64,6 +64,15 @@ def test_nothing_overflows_and_no_piece_of_the_graph_is_lost():
     check_by_hand(model, "weighted-bayes", 1500)
 
 
+def test_a_long_disagreement_does_not_overflow():
+    # Two cliques joined by a path: each outgrows whatever reaches it from the other.
+    edges = [[i + 1, j + 1] for i, j in nx.barbell_graph(6, 3).edges]
+    network = {"graph": "edges", "edges": edges}
+    model = stepped(talkers("weighted-bayes", network, 600, count=15, accuracy=0.55), 8)
+    assert model.pools["consensus"].after(600)[1].max() == 600
+    check_by_hand(model, "weighted-bayes", 600)
+
+
 def test_one_round_with_everyone_is_the_log_odds_rule():
     result = sampled(talkers("weighted-bayes", "complete", accuracy=[0.9, 0.9, 0.6, 0.6, 0.6]))
     assert agrees(result["rules"]["consensus"], 0.07336)
