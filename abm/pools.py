@@ -75,7 +75,9 @@ class Sum(Pool):
         if type(if_yes) is not float:
             self._kernels.add_votes(self._total, vote, if_yes, if_no)
         elif 0 < self._alike < 127 and (if_yes, if_no) == self._ballots:
-            self._alike, self._balance = self._alike + 1, self._balance + vote
+            # The first balance is that member's own array of votes, which must stay as it is.
+            self._balance = np.add(self._balance, vote, self._balance if self._alike > 1 else None)
+            self._alike += 1
         else:
             self._empty_count()
             self._alike, self._balance, self._ballots = 1, vote, (if_yes, if_no)

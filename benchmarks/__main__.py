@@ -1,6 +1,8 @@
 """Rerun the benchmarks and print a Markdown table: python -m benchmarks [SUITE ...]"""
 
 import argparse
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -15,9 +17,15 @@ options = parser.parse_args()
 if unknown := set(options.suites) - set(SUITES):
     parser.error(f"no suite called {', '.join(unknown)}")
 
-print("| work | rival | ours | rival's | ratio | target |\n|---|---|---|---|---|---|")
-for suite in options.suites or SUITES:
+if len(options.suites) != 1:
+    # A process for each suite, so that one's memory and imports do not count against the next.
+    for suite in options.suites or SUITES:
+        folder = ["--panels", options.panels] if options.panels else []
+        subprocess.run([sys.executable, "-m", "benchmarks", suite, *folder], check=True)
+else:
+    (suite,) = options.suites
     module = import_module(f"benchmarks.{suite}")
+    print(f"\n## {suite}\n\n| work | rival | ours | rival's | ratio | target |\n{'|---' * 6}|")
     with threadpool_limits(1):
         for row in module.measure(options):
             print(row, flush=True)

@@ -1,8 +1,12 @@
 """Timing two things side by side."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass
@@ -32,11 +36,24 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
+def command(*arguments: object) -> tuple[float, float]:
+    """Run `python -m ARGUMENTS`; return its seconds and the megabytes of its largest process."""
+    began, words = time.perf_counter(), [sys.executable, "-m", *map(str, arguments)]
+    quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(words, cwd=Path(__file__).parent.parent, **quietly) as job:
+        messages = job.stderr.read()
+        _, status, usage = os.wait4(job.pid, 0)
+    if status:
+        raise RuntimeError(messages.decode())
+    unit = 2**20 if sys.platform == "darwin" else 2**10
+    return time.perf_counter() - began, usage.ru_maxrss / unit
+
+
 def duration(time: float) -> str:
     """Seconds in a readable unit."""
     units = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
     size, unit = next((each for each in units if time >= each[0]), units[-1])
-    return f"{time / size:.3g} {unit}"
+    return f"{float(f'{time / size:.3g}'):,g} {unit}"
 
 
 def race(work: str, rival: str, ours: float, theirs: float, target: str) -> Row:

@@ -7,10 +7,7 @@ to each. It is too slow to run whole, so it is timed on fewer points and scaled,
 counted once.
 """
 
-import os
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +16,7 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Row, duration, race, seconds
+from benchmarks.harness import Row, command, duration, race, seconds
 from benchmarks.plain_mesa import PlainGroup
 
 SCENARIO = """
@@ -28,7 +25,6 @@ rules = ["majority", "log-odds"]
 members.experts = { count = 5, accuracy = 0.8 }
 members.novices = { count = 20, accuracy = 0.6 }
 """
-ROOT = Path(__file__).parent.parent
 
 
 class Batched(PlainGroup):
@@ -57,32 +53,13 @@ def cores() -> int:
     return loky.cpu_count()
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """Seconds, and the megabytes of the largest process."""
-    began, words = time.perf_counter(), [sys.executable, "-m", *map(str, arguments)]
-    with subprocess.Popen(
-        words, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as job:
-        messages = job.stderr.read()
-        _, status, usage = os.wait4(job.pid, 0)
-    if status:
-        raise RuntimeError(messages.decode())
-    return time.perf_counter() - began, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 1024
-    )
-
-
-def ours(verb: str, *options: object) -> tuple[float, float]:
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "scenario.toml")).write_text(SCENARIO)
-        out = ("--out", Path(folder, "out")) if verb == "sweep" else ()
-        return command("abm", verb, path, *out, *options)
-
-
 def sweep(across: int, up: int, trials: int) -> tuple[float, float]:
     experts = f"members.experts.accuracy=0.7:0.9:{across}"
     novices = f"members.novices.accuracy=0.51:0.69:{up}"
-    return ours("sweep", "--vary", experts, "--vary", novices, "--trials", trials)
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "scenario.toml")).write_text(SCENARIO)
+        options = ("--vary", experts, "--vary", novices, "--trials", trials)
+        return command("abm", "sweep", path, "--out", Path(folder, "out"), *options)
 
 
 def rival(points: int, trials: int) -> float:
@@ -110,9 +87,6 @@ def measure(options: object) -> Iterator[Row]:
     ):
         work, ratio = f"{what}, 100,000 points × 1,000 trials", at_small / at_large
         yield Row(work, "ours on 10,000 points", shown(at_large), shown(at_small), ratio, "flat")
-
-    two, one = (ours("run", "--trials", 3 * 10**9, "--workers", workers)[0] for workers in (2, 1))
-    yield race("run of 3 billion trials, 2 workers", "ours with 1 worker", two, one, "1.7×")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,8 @@ def block_size(scenario: Scenario) -> int:
     drawn = any(cohort.has(Distribution) for cohort in scenario.members.values())
     talk = scenario.deliberation
     if not (scenario.learning or talk or (drawn and scenario.world.correlation)):
-        return _BLOCK
+        graded = any(cohort.sensor.graded for cohort in scenario.members.values())
+        return _BLOCK if drawn or graded else 2 * _BLOCK  # a bare vote takes only a byte
     # Here every member's state is held at once, and every graph's edges.
     members = held = sum(scenario.sizes.values())
     if talk and not talk.network.fixed:
@@ -74,7 +75,7 @@ class Sampler:
         """Runs of blocks that each take about a tenth of a second, and how many there are."""
         scenario, size = self.scenario, block_size(self.scenario)
         cost = sum(cohort.size * cohort.sensor.cost for cohort in scenario.members.values())
-        simple = size == _BLOCK and not any(x.has(Distribution) for x in scenario.members.values())
+        simple = size >= _BLOCK and not any(x.has(Distribution) for x in scenario.members.values())
         cost = (cost + 10) * steps_in_a_life(scenario) * (1 if simple else 30)
         blocks, stride = -(-scenario.trials // size), max(1, int(_VOTES_IN_A_JOB / (cost * size)))
         firsts = range(0, blocks, stride)
