@@ -50,6 +50,15 @@ def uniform(key: Any, index: int) -> float:
 
 
 @compiled
+def uniforms(key: Any, size: int) -> np.ndarray:
+    """The first `size` such numbers."""
+    draws = np.empty(size)
+    for i in range(size):
+        draws[i] = uniform(key, i)
+    return draws
+
+
+@compiled
 def flip(key: Any, state: np.ndarray, if_positive: Any, if_negative: Any) -> np.ndarray:
     """Votes that are yes with one chance where the state is positive, and another where not.
 

@@ -67,7 +67,7 @@ class World:
         if environment.correlation:
             world.shared_noise = stream("noise").standard_normal(size)
         if environment.shared_quality:
-            world.shared_quality = stream("quality").random(size)
+            world.shared_quality = world.uniform(stream("quality"))
         if (accuracy := environment.shared_cue) is not None:
             world.cue = world.flip(stream("cue"), accuracy, 1 - accuracy)
         return world
@@ -82,6 +82,12 @@ class World:
         from abm import kernels
 
         return kernels.flip(kernels.fresh_key(rng), self.state, if_positive, if_negative)
+
+    def uniform(self, rng: np.random.Generator) -> Values:
+        """Independent draws from [0, 1), several times faster than `rng.random`."""
+        from abm import kernels
+
+        return kernels.uniforms(kernels.fresh_key(rng), self.size)
 
     def noise(self, rng: np.random.Generator) -> Values:
         """One member's standard normal noise, correlated with the other members'."""

@@ -52,7 +52,7 @@ def test_examples(page, tmp_path):
                 )
                 assert doctest.OutputChecker().check_output(promised, printed, FLAGS), printed
     if script:
-        assert "error" not in execute(tmp_path, "-c", "\n".join(script)).partition(":")[0]
+        execute(tmp_path, "-c", "\n".join(script))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -81,7 +81,7 @@ class Diffusion(Sensor):
         """±μ for each replicate group."""
         if len(self.qualities) == 1:
             return world.state * (self.drift * self.qualities[0])
-        quantile = rng.random(world.size) if world.shared_quality is None else world.shared_quality
+        quantile = world.uniform(rng) if world.shared_quality is None else world.shared_quality
         drift = self._quality_at(quantile)
         drift *= self.drift
         drift *= world.state

@@ -154,12 +154,21 @@ def llr(evidence: Values, effort: Values, qualities: np.ndarray, chances: np.nda
         return 2 * qualities[0] * evidence
     result = np.empty(evidence.size)
     # NumPy's exp and log are several times faster than Numba's; pieces keep the terms in cache.
-    for start in range(0, evidence.size, 4096):
-        piece = slice(start, start + 4096)
+    for start in range(0, evidence.size, 4 * _PIECE):
+        piece = slice(start, start + 4 * _PIECE)
         terms, lead = _exponents(evidence[piece], effort[piece], qualities)
-        for_yes, for_no = np.einsum("q,sqr->sr", chances, np.exp(terms, out=terms))
-        result[piece] = lead + np.log(for_yes / for_no)
+        result[piece] = lead + np.log(_ratio_of_sums(np.exp(terms, out=terms), chances))
     return result
+
+
+@compiled
+def _ratio_of_sums(terms: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    for_yes, for_no = np.zeros(terms.shape[2]), np.zeros(terms.shape[2])
+    for k, chance in enumerate(chances):
+        for i in range(for_yes.size):
+            for_yes[i] += chance * terms[0, k, i]
+            for_no[i] += chance * terms[1, k, i]
+    return for_yes / for_no
 
 
 @compiled

@@ -1,0 +1,30 @@
+"""Files saved in each format version still open, and mean what they did. The votes are simulated."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import abm
+
+pytestmark = pytest.mark.parametrize(
+    "folder", sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name
+)
+
+
+def test_a_scenario(folder):
+    rules = abm.run(folder / "scenario.toml", exact=True).rules
+    assert rules["quorum"]["loss"] == pytest.approx(0.176422)
+
+
+def test_a_fitted_panel(folder):
+    decided = abm.decide(folder / "panel.json", folder / "votes.csv")
+    before = pd.read_csv(folder / "decisions.csv")
+    assert list(decided["decision"]) == list(before["decision"])
+    assert list(decided["probability"]) == pytest.approx(list(before["probability"]), abs=1e-8)
+
+
+def test_a_sweep(folder, tmp_path):
+    table = abm.redraw(shutil.copytree(folder / "sweep", tmp_path / "sweep")).to_frame()
+    assert list(table[table["rule"] == "majority"]["loss"]) == pytest.approx([0.25, 0.15625])
