@@ -143,7 +143,10 @@ class Quorum(Rule):
     def prepare(self, group: Group) -> Self:
         if self.votes is not None:
             return self
-        return self.model_copy(update={"votes": group.best_quorum()})
+        prepared = self.model_copy(update={"votes": group.best_quorum()})
+        # It was not the user's choice, so a saved or changed scenario must choose afresh.
+        prepared.model_fields_set.discard("votes")
+        return prepared
 
 
 class Bayes(Rule):

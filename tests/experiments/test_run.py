@@ -113,3 +113,11 @@ def test_faults_in_plugins_are_reported(cli, tmp_path):
     (tmp_path / "mine.py").write_text("import abm\nabm.Nothing\n")
     done = cli("run", "experts-and-novices", "--plugin", "mine.py")
     assert (done.status, "mine.py: line 2: AttributeError" in done.err) == (2, True)
+
+
+def test_a_chosen_quorum_is_chosen_afresh_when_the_scenario_changes():
+    first = abm.run("quorum", exact=True)
+    changed = abm.run(first.scenario.with_changes({"members.crowd.count": 11}), exact=True)
+    fresh = abm.run(abm.load("quorum", {"members.crowd.count": 11}), exact=True)
+    assert changed.to_dict() == fresh.to_dict()
+    assert "votes" not in first.scenario.to_toml(resolved=True)

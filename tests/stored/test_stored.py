@@ -1,4 +1,4 @@
-"""Files saved in each format version still open, and mean what they did. The votes are simulated."""
+"""Files saved in each format version still open, and mean the same. The votes are simulated."""
 
 import shutil
 from pathlib import Path

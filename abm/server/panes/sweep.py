@@ -44,7 +44,8 @@ class Sweep(Pane):
     def turn(self, key: str, value: Any) -> None:
         if key == "setting":
             control = self._settings[value]
-            self.key, self.ends = value, {"from": control.low or 0, "to": control.high or 0}
+            least = control.low or int(value.endswith(".count"))  # a group needs a member
+            self.key, self.ends = value, {"from": least, "to": control.high or 0}
         elif value is None or not abs(value) < 1e15:
             raise InputError(f"{key}: give the number at that end of the sweep")
         else:
