@@ -1,6 +1,7 @@
 """Reading users' files, and writing ours without harming theirs."""
 
 import json
+import logging
 import platform
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 """The version of every format that we write."""
+
+
+# It logs what `decode` goes on to report properly.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -32,10 +37,11 @@ def decode(data: bytes, source: str) -> str:
     # It tries these in order after a byte-order mark. Statistical detectors misread short UTF-8.
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None:
-        raise InputError(f"{source}: is not text; save it as UTF-8")
-    return text
+    found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    known = str(found.original_encoding).startswith(("utf", "cp1252"))
+    if found.unicode_markup and (found.contains_replacement_characters or not known):
+        raise InputError(f"{source}: is not text in a known encoding; save it as UTF-8")
+    return found.unicode_markup or ""
 
 
 def claim_folder(folder: str | Path, overwrite: bool = False) -> Path:

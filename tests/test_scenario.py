@@ -90,6 +90,12 @@ def test_short_utf8_is_never_taken_for_another_encoding(tmp_path):
     assert abm.load(tmp_path / "jury.toml").title == "酣惶爹妨"
 
 
+def test_undecodable_bytes_are_refused_and_not_replaced(tmp_path):
+    (tmp_path / "jury.toml").write_bytes(b'title = "\x81\xff"\n' + GOOD.encode())
+    with pytest.raises(abm.InputError, match="save it as UTF-8"):
+        abm.load(tmp_path / "jury.toml")
+
+
 def test_letter_case_and_hyphens_change_nothing():
     typed = {
         "Rules": ["Log_Odds"],

@@ -34,6 +34,7 @@ def run(
     setup = o.read_scenario(scenario, changes, plugins, trials, seed).seeded()
     if votes and votes.exists() and not overwrite:
         raise abm.InputError(f"{votes}: already exists; choose another name, or pass --overwrite")
+    table = abm.simulate_votes(setup, cases) if votes else None
     if out:
         claim_folder(out, overwrite)
     with executor_for(scheduler) as executor, o.progress_bar("Sampling") as progress:
@@ -41,8 +42,9 @@ def run(
     o.show(result.to_dict(), page, as_json)
     if out:
         o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")
-    if votes:
-        write_text(votes, to_csv(abm.simulate_votes(setup, cases)))
+    if votes and table is not None:
+        votes.parent.mkdir(parents=True, exist_ok=True)
+        write_text(votes, to_csv(table))
         o.tell(f"Saved {votes}")
 
 

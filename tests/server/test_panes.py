@@ -134,6 +134,8 @@ def test_the_threshold_gives_turings_rates(tab, inflation, tolerance):
 
 def test_a_sweep_of_jury_size_is_condorcets_curve(tab):
     page = tab("condorcet-jury").do("view", name="Sweep").do("turn", key="to", value="9")
+    assert "Left out" not in page.view
+    page.do("turn", key="from", value="0")
     sizes, losses, _, _ = page.session.pane.curves(["majority"])["majority"]
     assert list(sizes) == list(range(1, 10)) and "Left out 1" in page.view
     assert losses[::2] == pytest.approx(stats.binom.cdf(sizes[::2] // 2, sizes[::2], 0.75))
