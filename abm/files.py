@@ -4,6 +4,7 @@ import json
 import logging
 import platform
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,9 @@ def read_text(path: Path, limit: int) -> str:
     """The text of a file of at most `limit` bytes, saved by any usual editor or spreadsheet."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            # In pieces, since one read would set aside the whole limit for the smallest file.
+            pieces = iter(lambda: file.read(2**20), b"")
+            data = b"".join(islice(pieces, limit // 2**20 + 1))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if len(data) > limit:
