@@ -143,6 +143,7 @@ def cascade_sizes(shares: dict[str, float]) -> "Figure":
     axes = plot.subplots()
     axes.plot([int(size) for size in shares], list(shares.values()), "o")
     axes.set(xlabel="members deciding at once", ylabel="share of cascades", title="Cascade sizes")
+    axes.locator_params(axis="x", integer=True)
     log_scale(axes.yaxis)
     return plot
 
