@@ -27,3 +27,8 @@ def suggest(word: object, choices: Iterable[str]) -> str:
 def if_percent(value: float) -> str:
     """The cure for a probability that looks like a percentage, if this one does."""
     return f"; for {value:g}% write {value / 100:g}" if 1 < value <= 100 else ""
+
+
+def in_words(names: list[str]) -> str:
+    """Such as `a, b and c`."""
+    return ", ".join(names[:-1]) + " and " * (len(names) > 1) + names[-1]

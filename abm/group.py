@@ -12,7 +12,7 @@ from abm.cohort import Cohort
 from abm.opinion import Skill
 from abm.task import Task, Values
 from abm.traits import Distribution
-from abm.world import Environment
+from abm.world import Environment, given_noise
 
 Outcome = Callable[[np.ndarray], np.ndarray]
 """From each member's chance of a yes, (cases, members), to figures, (cases, figures).
@@ -84,16 +84,14 @@ class Group:
 
     def _given_noise(self, outcome: Outcome, helpful: np.ndarray) -> np.ndarray:
         """(noises, states, figures), for shared noise that pushes this far towards the truth."""
-        from scipy.special import ndtr, ndtri
-
         rho, accuracy = self.environment.correlation, self.environment.shared_cue
-        push = np.sqrt(rho) * np.multiply.outer(helpful, [[1], [-1]])
+        noise = np.multiply.outer(helpful, [[1], [-1]])
         right, wrong = np.array([[1], [0]]), np.array([[0], [1]])
         cues = [(1.0, right)] if accuracy is None else [(accuracy, right), (1 - accuracy, wrong)]
         mean = np.zeros(1)
         for weight, (sensitivity, specificity, follows) in self._by_quality:
             own = _says_yes(Skill(sensitivity, specificity))
-            own = ndtr((ndtri(own) + push) / np.sqrt(1 - rho + 1e-300)) if rho else own
+            own = given_noise(own, rho, noise) if rho else own
             for chance, cue in cues:
                 chances = (follows * cue + (1 - follows) * own).reshape(-1, self.size)
                 mean = mean + weight * chance * outcome(chances).reshape(helpful.size, 2, -1)

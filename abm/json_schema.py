@@ -54,6 +54,13 @@ def schema() -> Schema:
     }
 
 
+def field_schema(settings: type[Settings], key: str) -> Schema:
+    """The type and limits of a key that holds a plain value."""
+    field = fields_of(settings)[key]
+    adapter: TypeAdapter[Any] = TypeAdapter(field.rebuild_annotation())
+    return adapter.json_schema(schema_generator=_ForToml) | (field.json_schema_extra or {})
+
+
 def _table(settings: type[Settings], **nested: Schema | None) -> Schema:
     """`nested` gives the schema of a key that holds a table, or None to leave the key out."""
     properties = {}
@@ -66,9 +73,7 @@ def _table(settings: type[Settings], **nested: Schema | None) -> Schema:
         elif key in nested:
             found = nested[key]
         else:
-            adapter: TypeAdapter[Any] = TypeAdapter(field.rebuild_annotation())
-            found = adapter.json_schema(schema_generator=_ForToml)
-            found |= field.json_schema_extra or {}
+            found = field_schema(settings, key)
         if found is not None:
             has_default = not (
                 field.is_required() or field.default_factory or field.default is None

@@ -45,6 +45,14 @@ class Environment(Settings):
         return not (self.correlation or self.shared_quality or self.shared_cue is not None)
 
 
+def given_noise(chance: Values, correlation: float, shared_noise: Values) -> Values:
+    """A member's chance of a yes once the shared part of its noise is known."""
+    from scipy.special import ndtr, ndtri
+
+    shifted = ndtri(chance) + np.sqrt(correlation) * shared_noise
+    return ndtr(shifted / np.sqrt(1 - correlation + 1e-300))
+
+
 @dataclass
 class World:
     """One decision's circumstances. Each array has one entry for each replicate group."""

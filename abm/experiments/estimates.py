@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from abm.errors import in_words
 from abm.exact import Exact
 from abm.scenario import Scenario
 from abm.tally import Moments, Tally
@@ -35,10 +36,10 @@ def _beside(exact: Exact | None) -> Figures:
     }
 
 
-def loss_interval(task: Task, loss: Moments) -> list[float]:
-    """The 95% interval of a tallied loss."""
+def loss_interval(task: Task, loss: Moments, level: float = 0.95) -> list[float]:
+    """The interval of a tallied loss."""
     least, most = task.loss_range
-    return [least + end for end in loss.interval(0, most - least)]
+    return [least + end for end in loss.interval(0, most - least, level)]
 
 
 def difference_interval(task: Task, difference: Moments, level: float = 0.95) -> list[float]:
@@ -156,8 +157,7 @@ def conclusion(task: Task, rules: dict[str, Figures], tally: Tally | None) -> st
     saving, rivals_loss = abs(gaps[paired]), rules[rival]["loss"]
     telling = 0.01 * rivals_loss <= saving < 0.995 * rivals_loss
     share = f" ({saving / rivals_loss:.0%})" if telling else ""
-    names = ", ".join(best[:-1]) + " and " * (len(best) > 1) + best[-1]
-    said = f"{names} {lost} least: {loss}, {saving:.3g}{share} less than {rival}"
+    said = f"{in_words(best)} {lost} least: {loss}, {saving:.3g}{share} less than {rival}"
     if tally is None:
         return f"{said}; there is no sampling noise."
     # The winner was picked from many, so the interval allows for every comparison made.

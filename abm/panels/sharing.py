@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import eval_hermitenorm, factorial, ndtr, ndtri
+from scipy.special import eval_hermitenorm, factorial, ndtri
 
 from abm import tails
 from abm.opinion import Skill
@@ -12,6 +12,7 @@ from abm.panels.pooling import pairs, states, surprise
 from abm.panels.votes import Votes
 from abm.tally import Moments
 from abm.task import Task
+from abm.world import given_noise
 
 _ORDERS = np.arange(1, 61)
 _HIGHEST = 0.99
@@ -109,6 +110,6 @@ def _yes_counts(chances: np.ndarray, weights: np.ndarray, rho: float) -> np.ndar
     density = np.exp(-(noise**2) / 2)
     total = np.zeros(chances.shape[1] + 1)
     for shared, share in zip(noise, density / density.sum(), strict=True) if weights.size else ():
-        given = ndtr((ndtri(chances) + np.sqrt(rho) * shared) / np.sqrt(1 - rho))
+        given = given_noise(chances, rho, shared)
         total += share * weights @ tails.count_distribution(given)
     return total

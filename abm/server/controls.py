@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import PydanticUserError, TypeAdapter
+from pydantic import PydanticUserError
 
 from abm.cohort import REPORTING_KEYS, Cohort
 from abm.interaction.networks import Sparse
+from abm.json_schema import field_schema
 from abm.rules import Rule
 from abm.scenario import Scenario
 from abm.settings import Choice, Settings, fields_of
@@ -161,10 +162,8 @@ def _trait(control: Control, limits: Range) -> Iterator[Control]:
 @cache
 def _schema(settings: type[Settings], key: str) -> dict[str, Any]:
     """The JSON schema of one field when it is not left out; empty if it has none."""
-    info = fields_of(settings)[key]
-    constrained: Any = Annotated[info.annotation, info]
     try:
-        schema = TypeAdapter(constrained).json_schema()
+        schema = field_schema(settings, key)
     except PydanticUserError:
         return {}
     return schema | schema.get("anyOf", [{}])[0]

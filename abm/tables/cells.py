@@ -13,7 +13,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from abm.errors import InputError
+from abm.errors import InputError, in_words
 
 YES = frozenset({"yes", "y", "true", "t", "1", "positive", "pos"})
 NO = frozenset({"no", "n", "false", "f", "0", "-1", "negative", "neg"})
@@ -44,7 +44,7 @@ def _name_rows(rows: Iterable[int]) -> str:
     """Such as `rows 2, 7 and 9`."""
     found = np.unique(np.fromiter(rows, int))
     names = [str(row) for row in found[:5]] + [f"{found.size - 5:,} more"] * (found.size > 5)
-    return f"rows {', '.join(names[:-1])} and {names[-1]}" if names[1:] else f"row {names[0]}"
+    return f"row{'s' * (len(names) > 1)} {in_words(names)}"
 
 
 @dataclass(frozen=True)

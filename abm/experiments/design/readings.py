@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from abm import exact as exactly
 from abm.errors import InputError
+from abm.experiments.estimates import loss_interval
 from abm.experiments.sampling import Sampler
 from abm.scenario import Scenario
 from abm.tally import Moments, Tally
@@ -145,7 +146,6 @@ def _calculated(task: Task, solved: exactly.Exact) -> dict[str, Figure]:
 
 def _sampled(task: Task, tally: Tally, rule: str, level: float) -> dict[str, Figure]:
     loss: Moments = tally["loss", rule]
-    least, most = task.loss_range
 
     def rate(errors: float, cases: int) -> Figure:
         if not cases:
@@ -155,9 +155,9 @@ def _sampled(task: Task, tally: Tally, rule: str, level: float) -> dict[str, Fig
         low, high = Moments(cases, units, errors, errors).interval(0, 1, level)
         return Figure(low, errors / cases, high)
 
-    low, high = loss.interval(0, most - least, level)
+    low, high = loss_interval(task, loss, level)
     return {
-        "loss": Figure(least + low, least + loss.mean, least + high),
+        "loss": Figure(low, task.loss_range[0] + loss.mean, high),
         "miss_rate": rate(tally["misses", rule], tally["positives"]),
         "false_alarm_rate": rate(
             tally["false_alarms", rule], tally["decisions"] - tally["positives"]

@@ -3,6 +3,7 @@
 import numpy as np
 from markupsafe import Markup
 
+from abm.errors import in_words
 from abm.pools import Strongest
 from abm.server.live import Live
 from abm.server.markup import card, grid, join, side, tag, word
@@ -76,10 +77,9 @@ def banner(live: Live) -> Markup:
 
 
 def _fared(labels: list[str], right: float) -> str:
-    named = ", ".join(labels[:-1]) + " and " * (len(labels) > 1) + labels[-1]
     verb = "are" if len(labels) > 1 else "is"
     outcome = "must draw lots" if right == 0.5 else f"{verb} {'right' if right else 'wrong'}"
-    return f"{named if len(labels) <= 3 else f'{len(labels)} rules'} {outcome}"
+    return f"{in_words(labels) if len(labels) <= 3 else f'{len(labels)} rules'} {outcome}"
 
 
 def _rule(live: Live, label: str, groups: list[Party], figures: dict) -> Markup:
