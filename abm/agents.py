@@ -7,13 +7,13 @@ import mesa
 import numpy as np
 
 from abm.cohort import Cohort
+from abm.config.traits import Distribution
 from abm.interaction.learning import Learning, Record
 from abm.interaction.reporting import misjudgement, signal
-from abm.kernels import look_up
+from abm.numerics.kernels import look_up
 from abm.opinion import BareVote, Opinion, Skill
 from abm.rules import Rule, checked_ballot
 from abm.task import Values
-from abm.traits import Distribution
 
 if TYPE_CHECKING:
     from abm.model import GroupModel
@@ -116,7 +116,7 @@ class Member(mesa.Agent):
         if self._misreports and not rule.votes_only:
             opinion = Opinion(opinion.vote, self.report(opinion.llr), opinion.time)
         ballot = checked_ballot(rule, opinion, skill, self.model.task)
-        return self.report(ballot) if self._misreports and rule.spoken else ballot
+        return self.report(ballot) if self._misreports and rule.deliberates else ballot
 
     def believe(self, llr: Values) -> Values:
         """The confidence that it feels, given the confidence that it should feel."""

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
-from abm.errors import BadKey
+from abm.config.errors import BadKey
+from abm.config.settings import as_key, fields_of, known_keys
+from abm.config.traits import Distribution, HasTraits, Positive, Probability, Range
 from abm.opinion import Skill
 from abm.sensors import Sensor
-from abm.settings import as_key, fields_of, known_keys
 from abm.task import Task, Values
-from abm.traits import Distribution, HasTraits, Positive, Probability, Range
 
 MOST_MEMBERS = 1_000_000
 REPORTING_KEYS = ("overconfidence", "confidence_noise", "inflation", "signal_levels")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from abm.config.traits import Distribution
 from abm.group import Group
 from abm.pools import Pool, Sum
 from abm.rules import Rule, ballots_for_votes
-from abm.scenario import Scenario
-from abm.traits import Distribution
+from abm.scenario.definition import Scenario
 
 MOST_CORRELATED = 5000
 _PRECISION = 1e-10
@@ -30,7 +30,7 @@ def obstacle(scenario: Scenario, rule: Rule) -> str | None:
     world, learning = scenario.world, scenario.learning
     cohorts = [cohort for cohort in scenario.members.values() if cohort.size]
     graded = any(cohort.sensor.graded for cohort in cohorts)
-    if rule.spoken:
+    if rule.deliberates:
         return "it depends on the course of the deliberation"
     own_pool = type(rule).pool is not Rule.pool
     if own_pool and type(rule.pool(0, 1, scenario.task)).sides is Pool.sides:

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from abm import tails
 from abm.cohort import Cohort
+from abm.config.traits import Distribution
+from abm.numerics import tails
 from abm.opinion import Skill
 from abm.task import Task, Values
-from abm.traits import Distribution
 from abm.world import Environment, given_noise
 
 Outcome = Callable[[np.ndarray], np.ndarray]
@@ -33,29 +33,29 @@ class Group:
         self.task = task
         self.size = sum(cohort.size for cohort in self.cohorts.values())
 
-    def each(self, figures: Callable[[Cohort], tuple[Values, ...]]) -> np.ndarray:
+    def each(self, stats: Callable[[Cohort], tuple[Values, ...]]) -> np.ndarray:
         """Some figures for every member, (figures, members), averaged over any drawn traits."""
         columns = []
         for cohort in self.cohorts.values():
             if not cohort.has(Distribution):
-                found = figures(cohort.stacked())
+                found = stats(cohort.stacked())
             else:
                 distinct = cohort.members() if cohort.has(tuple) else [cohort]
-                samples = (figures(_typical(member)) for member in distinct)
+                samples = (stats(_typical(member)) for member in distinct)
                 found = tuple(np.transpose([[np.mean(x) for x in row] for row in samples]))
-            columns.append([np.broadcast_to(figure, cohort.size) for figure in found])
+            columns.append([np.broadcast_to(stat, cohort.size) for stat in found])
         return np.concatenate(columns, axis=1, dtype=float)
 
     @cached_property
     def skill(self) -> Skill:
         """Every member's skill. Its d_prime is NaN for those whose llr is not normal."""
 
-        def figures(cohort: Cohort) -> tuple[Values, ...]:
+        def stats(cohort: Cohort) -> tuple[Values, ...]:
             skill = cohort.skill(self.task, self.environment.shared_cue)
             d_prime = np.nan if skill.d_prime is None else skill.d_prime
             return skill.sensitivity, skill.specificity, d_prime
 
-        return Skill(*self.each(figures))
+        return Skill(*self.each(stats))
 
     def average(self, outcome: Outcome, precision: float) -> tuple[Values, Values]:
         """The mean `outcome` in a positive and in a negative world, and the error of that mean.
@@ -104,12 +104,12 @@ class Group:
         edges = np.unique(np.concatenate([[0, 1], *steps]))
 
         def at(quantile: float) -> np.ndarray:
-            def figures(cohort: Cohort) -> tuple[Values, ...]:
+            def stats(cohort: Cohort) -> tuple[Values, ...]:
                 sensor = cohort.sensor.at_quality(quantile) if shared else cohort.sensor
                 skill = sensor.skill(self.task)
                 return skill.sensitivity, skill.specificity, cohort.follows_shared_cue
 
-            return self.each(figures)
+            return self.each(stats)
 
         return [(high - low, at((low + high) / 2)) for low, high in pairwise(edges)]
 

@@ -7,17 +7,17 @@ from typing import ClassVar
 import mesa
 import numpy as np
 
-from abm import shortcuts
 from abm.agents import Member
+from abm.config.traits import Distribution
+from abm.engine import ballot_cache
 from abm.interaction.cascade import Cascade
 from abm.interaction.talk import Talk
-from abm.loading import ScenarioLike, load
+from abm.numerics.tally import Tally
 from abm.pools import Pool
 from abm.rules import Rule
+from abm.scenario.loading import ScenarioLike, load
 from abm.scoring import Scorecard
-from abm.tally import Tally
 from abm.task import Values
-from abm.traits import Distribution
 from abm.world import World
 
 
@@ -72,7 +72,7 @@ class GroupModel(mesa.Model):
         self.skills_vary = bool(self._drawn or self.setup.learning)
         for name, cohort in cohorts.items():
             members = [self.member_class(self, name, *each) for each in enumerate(cohort.members())]
-            shortcuts.fix_weights(self, cohort, members)
+            ballot_cache.fix_weights(self, cohort, members)
 
     def step(self) -> None:
         """Draw the world, let each member sense it and vote, then price each rule's verdict."""
@@ -80,7 +80,7 @@ class GroupModel(mesa.Model):
             self._begin_block()
         self.world = World.draw(self.setup.world, self.task, self.replicates, self.stream)
         self.pools = self._open_pools()
-        self.learned_ballots = shortcuts.learned_ballots(self)
+        self.learned_ballots = ballot_cache.learned_ballots(self)
         for member in self.agents:
             member.step()
             if member.opinion.time is not None:
@@ -130,7 +130,7 @@ class GroupModel(mesa.Model):
             member.forget(drawn=True)
             if setup.learning:
                 member.begin_life(setup.learning, self._histories)
-                shortcuts.fix_weights_for_life(self, member)
+                ballot_cache.fix_weights_for_life(self, member)
         if setup.deliberation:
             reuse = 1 if self.observed else setup.deliberation.graph_reuse(setup.trials)
             rng, network = self.stream("graph"), setup.deliberation.network
@@ -140,9 +140,11 @@ class GroupModel(mesa.Model):
     def _open_pools(self) -> dict[str, Pool]:
         size, members, pools = self.replicates, len(self.agents), {}
         for label, rule in self.rules.items():
-            if rule.consults and self.skills_vary:
-                self.rules[label] = rule.meet(member.known_skill(rule) for member in self.agents)
-            talk = self.setup.deliberation if rule.spoken else None
+            if rule.needs_group_skills and self.skills_vary:
+                self.rules[label] = rule.for_skills(
+                    member.known_skill(rule) for member in self.agents
+                )
+            talk = self.setup.deliberation if rule.deliberates else None
             if talk is None:
                 pools[label] = rule.pool(size, members, self.task)
             elif talk.update == "cascade":

@@ -7,7 +7,7 @@ import numpy as np
 from abm.task import Values
 
 if TYPE_CHECKING:
-    from abm.tails import Sides
+    from abm.numerics.tails import Sides
 
 
 class Pool:
@@ -45,7 +45,7 @@ class Sum(Pool):
 
     def __init__(self, size: int, members: int, threshold: float = 0.0, tie: float = 0.5) -> None:
         super().__init__(size, members, threshold, tie)
-        from abm import kernels
+        from abm.numerics import kernels
 
         self._kernels = kernels
         room = np.zeros(size + 8)  # starting on a cache line makes each addition a third faster
@@ -88,7 +88,7 @@ class Sum(Pool):
         return self._kernels.settle(self.total, self.threshold, self.tolerance, self.tie)
 
     def sides(self, if_yes: Values, if_no: Values, chances: Values) -> "Sides":
-        from abm import tails
+        from abm.numerics import tails
 
         if np.isinf(self.threshold):
             if_yes = if_no = np.zeros_like(if_yes)
@@ -100,7 +100,7 @@ class Strongest(Pool):
 
     def __init__(self, size: int, members: int) -> None:
         super().__init__(size, members)
-        from abm import kernels
+        from abm.numerics import kernels
 
         self._keep = kernels.keep_strongest
         self.strength = np.full(size, -1.0)
@@ -118,6 +118,6 @@ class Strongest(Pool):
         return np.divide(self._yes, self._tied, dtype=float)
 
     def sides(self, if_yes: Values, if_no: Values, chances: Values) -> "Sides":
-        from abm import tails
+        from abm.numerics import tails
 
         return tails.strongest(if_yes, if_no, chances, self.tolerance)

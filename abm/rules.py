@@ -6,11 +6,11 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from abm.errors import BadKey, InputError
+from abm.config.errors import BadKey, InputError
+from abm.config.settings import Choice
 from abm.group import Group
 from abm.opinion import BareVote, Opinion, Skill
 from abm.pools import Pool, Strongest, Sum
-from abm.settings import Choice
 from abm.task import Task, Values, log_ratio
 
 
@@ -24,10 +24,10 @@ class Rule(Choice):
     """False if `ballot` ignores the member's skill, so that there is nothing to learn."""
     sums_llr: ClassVar[bool] = False
     """Whether the pool is Σ llr, which is normal for Gaussian members."""
-    spoken: ClassVar[bool] = False
+    deliberates: ClassVar[bool] = False
     """Whether ballots are opening statements in a deliberation, which a member may misreport."""
-    consults: ClassVar[bool] = False
-    """Whether a member's weight depends on the others' skills; see `meet`."""
+    needs_group_skills: ClassVar[bool] = False
+    """Whether a member's weight depends on the others' skills; see `for_skills`."""
 
     name: str | None = Field(
         default=None,
@@ -45,7 +45,7 @@ class Rule(Choice):
     @property
     def hears_confidence(self) -> bool:
         """Whether misreported confidence reaches this rule."""
-        return self.spoken or not self.votes_only
+        return self.deliberates or not self.votes_only
 
     def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
         """What one member adds to the pool: α_i h_i in Marshall eq. 6."""
@@ -66,7 +66,7 @@ class Rule(Choice):
         """This rule with whatever it takes from the make-up of the group filled in."""
         return self
 
-    def meet(self, skills: Iterable[Skill]) -> Self:
+    def for_skills(self, skills: Iterable[Skill]) -> Self:
         """This rule for one decision, given the skills that the members drew or learned."""
         return self
 

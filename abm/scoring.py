@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from abm import kernels
-from abm.interaction.talk import Forum
+from abm.interaction.talk import DeliberationPool
+from abm.numerics import kernels
+from abm.numerics.tally import Moments, Tally
 from abm.pools import Pool
 from abm.rules import Majority
-from abm.scenario import Scenario
-from abm.tally import Moments, Tally
+from abm.scenario.definition import Scenario
 from abm.task import Task, Values
 
 
@@ -28,7 +28,9 @@ class Scorecard:
         self._lives = Tally()  # sums over steps, one for each replicate group
         self._measured = Tally()  # in how many steps each figure of deliberation had a value
         self._reuse = reuse
-        self._clusters = {rule.label: reuse if rule.spoken else 1 for rule in scenario.all_rules}
+        self._clusters = {
+            rule.label: reuse if rule.deliberates else 1 for rule in scenario.all_rules
+        }
         loss, least = task.loss, task.loss_range[0]
         # A decision loses base + stake × error, with one base and one stake for each state.
         self._prices = (
@@ -50,12 +52,12 @@ class Scorecard:
         if self.scenario.learning or self.scenario.deliberation:
             self._follow_lives(state, verdicts)
         for pool in pools.values():
-            if isinstance(pool, Forum):
+            if isinstance(pool, DeliberationPool):
                 self.tally.add(("cascades",), pool.cascades)
-                for figure, values in pool.outcomes(state).items():
+                for stat, values in pool.outcomes(state).items():
                     measured = ~np.isnan(values)
-                    self._lives.add(("deliberation", figure), np.where(measured, values, 0.0))
-                    self._measured.add((figure,), measured.astype(int))
+                    self._lives.add(("deliberation", stat), np.where(measured, values, 0.0))
+                    self._measured.add((stat,), measured.astype(int))
         least = self.task.loss_range[0]
         return {rule: least + moments.mean for rule, moments in step.under("loss").items()}
 

@@ -7,8 +7,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from pydantic import Field, model_validator
 
-from abm.errors import BadKey
-from abm.settings import Settings
+from abm.config.errors import BadKey
+from abm.config.settings import Settings
 
 Values: TypeAlias = Any
 """A number, or a NumPy array with one for each replicate group. Formulas take either."""

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from abm.errors import if_percent
-from abm.settings import Settings
+from abm.config.errors import if_percent
+from abm.config.settings import Settings
 from abm.task import Task, Values
 
 
@@ -87,13 +87,13 @@ class World:
 
     def flip(self, rng: np.random.Generator, if_positive: Values, if_negative: Values) -> Values:
         """Independent votes that are yes with one chance in each state."""
-        from abm import kernels
+        from abm.numerics import kernels
 
         return kernels.flip(kernels.fresh_key(rng), self.state, if_positive, if_negative)
 
     def uniform(self, rng: np.random.Generator) -> Values:
         """Independent draws from [0, 1), several times faster than `rng.random`."""
-        from abm import kernels
+        from abm.numerics import kernels
 
         return kernels.uniforms(kernels.fresh_key(rng), self.size)
 

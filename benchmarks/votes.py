@@ -10,7 +10,7 @@ import numpy as np
 from numba import uint64
 
 import abm
-from abm.kernels import uniform
+from abm.numerics.kernels import uniform
 from benchmarks.harness import race, seconds
 from benchmarks.plain_mesa import PlainGroup
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import abm
-from abm.files import to_json
+from abm.io.files import to_json
 
 INTRODUCTION = """# Scenario reference
 

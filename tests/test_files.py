@@ -2,7 +2,8 @@ import tracemalloc
 
 import pytest
 
-from abm import InputError, files
+from abm import InputError
+from abm.io import files
 
 
 def test_memory_follows_the_file_and_not_the_limit(tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import abm
-from abm.files import to_json
+from abm.io.files import to_json
 
 GOOD = "[members.voters]\ncount = 3\naccuracy = 0.7\n"
 DIFFUSION = '[members.a]\nsensor = "diffusion"\ndrift = 1\n'

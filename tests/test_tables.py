@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abm import InputError
-from abm.tables import read_table, reading
+from abm.io.tables import read_table, reading
 
 HEADERS = ("case", "size")
 

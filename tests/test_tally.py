@@ -4,7 +4,7 @@ from scipy import stats
 from support import group
 
 import abm
-from abm.tally import Moments
+from abm.numerics.tally import Moments
 
 
 @pytest.mark.parametrize("errors", [0, 1, 7, 500, 1000])

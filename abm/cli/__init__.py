@@ -9,7 +9,7 @@ from io import TextIOWrapper
 import typer
 
 from abm.cli import evidence, panels, run, serve, sweep
-from abm.errors import InputError
+from abm.config.errors import InputError
 
 app = typer.Typer(
     help="How should a group turn yes/no judgements into one decision, and at what cost?",

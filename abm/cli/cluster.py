@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from abm.cli.options import tell
-from abm.errors import InputError
+from abm.config.errors import InputError
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Work on the Dask cluster with this scheduler.")

@@ -70,7 +70,7 @@ def evidence(
 ) -> None:
     """Show how often a Bayes factor misleads, and where to put its threshold."""
     from abm.experiments.evidence.bayes_factors import JEFFREYS
-    from abm.files import claim_folder
+    from abm.io.files import claim_folder
     from abm.views.evidence import page
 
     source: dict[str, Any]

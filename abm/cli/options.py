@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from abm.errors import InputError
+from abm.config.errors import InputError
 
 if TYPE_CHECKING:
-    from abm.scenario import Scenario
+    from abm.scenario.definition import Scenario
     from abm.views.page import Page
 
 ScenarioName = Annotated[
@@ -71,7 +71,7 @@ def read_scenario(
     seed: int | None = None,
 ) -> "Scenario":
     """The scenario with its plug-ins loaded and the command line's changes made."""
-    from abm.loading import load, load_plugin
+    from abm.scenario.loading import load, load_plugin
 
     for plugin in plugins or ():
         load_plugin(plugin)
@@ -119,7 +119,7 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
 
 def show(data: dict[str, Any], page: "Callable[[dict[str, Any]], Page]", as_json: bool) -> None:
     """Print a result."""
-    from abm.files import to_json
+    from abm.io.files import to_json
 
     if as_json:
         sys.stdout.write(to_json(data))

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import abm
 from abm.cli import options as o
-from abm.errors import InputError
+from abm.config.errors import InputError
 
 Votes = Annotated[Path, Argument(metavar="VOTES", help="A long or wide table: CSV, TSV or Excel.")]
 Costs = Annotated[
@@ -45,7 +45,7 @@ def fit(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Learn from a real panel's votes, and recommend a rule."""
-    from abm.files import claim_folder
+    from abm.io.files import claim_folder
     from abm.views.fit import page
 
     costs, named = o.read_changes(changes), _read_columns(columns)
@@ -77,7 +77,7 @@ def decide(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Decide new cases with a fitted panel."""
-    from abm import files
+    from abm.io import files
 
     if out:
         files.claim_folder(out, overwrite)

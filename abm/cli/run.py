@@ -28,7 +28,7 @@ def run(
     cases: Annotated[int, Option(min=1, help="How many cases that table holds.")] = 1000,
 ) -> None:
     """Compare a scenario's rules by realised loss."""
-    from abm.files import claim_folder, to_csv, write_text
+    from abm.io.files import claim_folder, to_csv, write_text
     from abm.views.run import page
 
     setup = o.read_scenario(scenario, changes, plugins, trials, seed).seeded()
@@ -50,7 +50,7 @@ def run(
 
 def scenarios(as_json: o.Json = False) -> None:
     """List the bundled scenarios."""
-    from abm.files import to_json
+    from abm.io.files import to_json
 
     questions = abm.scenarios()
     width = max(map(len, questions))
@@ -60,8 +60,8 @@ def scenarios(as_json: o.Json = False) -> None:
 
 def schema(plugins: o.Plugins = None) -> None:
     """Print the JSON Schema of scenario files, for editors."""
-    from abm.files import to_json
-    from abm.loading import load_plugin
+    from abm.io.files import to_json
+    from abm.scenario.loading import load_plugin
 
     for plugin in plugins or ():
         load_plugin(plugin)

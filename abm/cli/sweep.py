@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 import abm
 from abm.cli import options as o
 from abm.cli.cluster import Scheduler, executor_for
-from abm.errors import InputError
+from abm.config.errors import InputError
 
 Plot = Annotated[
     list[str] | None,
@@ -128,7 +128,7 @@ def design(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Find how large a group, or any other key, must be to meet a target."""
-    from abm.files import claim_folder
+    from abm.io.files import claim_folder
     from abm.views.design import page
 
     setup = o.read_scenario(scenario, changes, plugins, trials, seed)

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from abm.errors import BadKey, InputError
-from abm.scenario import Scenario
-from abm.settings import Settings, as_key, as_kind, explain
+from abm.config.errors import BadKey, InputError
+from abm.config.settings import Settings, as_key, as_kind, explain
+from abm.scenario.definition import Scenario
 
 MOST_POINTS = 1_000_000
 _ENDS = {"from": "start", "to": "end"}

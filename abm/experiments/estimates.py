@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from abm.errors import in_words
+from abm.config.errors import in_words
 from abm.exact import Exact
-from abm.scenario import Scenario
-from abm.tally import Moments, Tally
+from abm.numerics.tally import Moments, Tally
+from abm.scenario.definition import Scenario
 from abm.task import Task
 
-Figures = dict[str, Any]
+Stats = dict[str, Any]
 
 
 def _ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole > 0 else None
 
 
-def _confusion(positives: float, negatives: float, misses: float, alarms: float) -> Figures:
+def _confusion(positives: float, negatives: float, misses: float, alarms: float) -> Stats:
     """From counts or chances. A rate is None where what it is a share of never happened."""
     hits = positives - misses
     return {
@@ -28,7 +28,7 @@ def _confusion(positives: float, negatives: float, misses: float, alarms: float)
     }
 
 
-def _beside(exact: Exact | None) -> Figures:
+def _beside(exact: Exact | None) -> Stats:
     return {
         "exact_loss": exact and exact.loss,
         "exact_approximate": exact and exact.error > 0,
@@ -49,11 +49,11 @@ def difference_interval(task: Task, difference: Moments, level: float = 0.95) ->
     return list(difference.interval(-widest, widest, level))
 
 
-def sampled(task: Task, tally: Tally, exact: dict[str, Exact]) -> dict[str, Figures]:
+def sampled(task: Task, tally: Tally, exact: dict[str, Exact]) -> dict[str, Stats]:
     """Each rule's realised figures. The first rule is the baseline."""
     positives = tally["positives"]
     negatives = tally["decisions"] - positives
-    rules: dict[str, Figures] = {}
+    rules: dict[str, Stats] = {}
     for rule, loss in tally.under("loss").items():
         gap: Moments = tally["difference", rule]
         rules[rule] = {
@@ -69,7 +69,7 @@ def sampled(task: Task, tally: Tally, exact: dict[str, Exact]) -> dict[str, Figu
     return rules
 
 
-def unsampled(task: Task, exact: dict[str, Exact]) -> dict[str, Figures]:
+def unsampled(task: Task, exact: dict[str, Exact]) -> dict[str, Stats]:
     """The same figures from exact values. An interval has width only where one is approximate."""
     baseline, p, rules = next(iter(exact.values())), task.prior, {}
     for place, (rule, each) in enumerate(exact.items()):
@@ -91,9 +91,9 @@ def unsampled(task: Task, exact: dict[str, Exact]) -> dict[str, Figures]:
     return rules
 
 
-def extras(scenario: Scenario, tally: Tally) -> Figures:
+def extras(scenario: Scenario, tally: Tally) -> Stats:
     """Decision times, the course of deliberation and learning curves, where there are any."""
-    found: Figures = {}
+    found: Stats = {}
     if times := tally.under("time"):
         found["decision_times"] = {
             cohort: {"mean": time.mean, "se": time.standard_error} for cohort, time in times.items()
@@ -107,19 +107,19 @@ def extras(scenario: Scenario, tally: Tally) -> Figures:
     return found
 
 
-def _deliberation(tally: Tally) -> Figures:
-    figures: Figures = {"mean_rounds": None}
+def _deliberation(tally: Tally) -> Stats:
+    stats: Stats = {"mean_rounds": None}
     for name, moments in tally.under("deliberation").items():
         mean = moments.mean if moments.count else None
-        figures |= {name: mean, f"{name}_se": moments.standard_error}
+        stats |= {name: mean, f"{name}_se": moments.standard_error}
     if total := np.sum(counts := tally["cascades"]):
         sizes = np.flatnonzero(counts)
-        figures["mean_cascade_size"] = float(np.sum(sizes * counts[sizes]) / total)
-        figures["cascade_sizes"] = {str(size): float(counts[size] / total) for size in sizes}
-    return figures
+        stats["mean_cascade_size"] = float(np.sum(sizes * counts[sizes]) / total)
+        stats["cascade_sizes"] = {str(size): float(counts[size] / total) for size in sizes}
+    return stats
 
 
-def _curve(task: Task, tally: Tally, rule: str, steps: range) -> Figures:
+def _curve(task: Task, tally: Tally, rule: str, steps: range) -> Stats:
     losses = [tally["curve", rule, step] for step in steps]
     gaps = [tally["gap", rule, step] for step in steps]
     # Weighting starts to pay at the step from which using it, not majority, saves the most.
@@ -135,16 +135,16 @@ def _curve(task: Task, tally: Tally, rule: str, steps: range) -> Figures:
     }
 
 
-def conclusion(task: Task, rules: dict[str, Figures], tally: Tally | None) -> str:
+def conclusion(task: Task, rules: dict[str, Stats], tally: Tally | None) -> str:
     """Which rule lost least, by how much, and whether that is beyond noise."""
     baseline, gaps = next(iter(rules)), {rule: each["difference"] for rule, each in rules.items()}
     lost, lead = "lost" if tally else "would lose", min(rules.values(), key=lambda x: x["loss"])
 
-    def as_good(figures: Figures) -> bool:
-        doubt = 0 if tally else figures["exact_error"] + lead["exact_error"]
-        return bool(figures["loss"] - lead["loss"] <= doubt + 1e-12 * abs(lead["loss"]))
+    def as_good(stats: Stats) -> bool:
+        doubt = 0 if tally else stats["exact_error"] + lead["exact_error"]
+        return bool(stats["loss"] - lead["loss"] <= doubt + 1e-12 * abs(lead["loss"]))
 
-    best = [rule for rule, figures in rules.items() if as_good(figures)]
+    best = [rule for rule, stats in rules.items() if as_good(stats)]
     loss = f"{rules[best[0]]['loss']:.4g} per decision"
     if len(best) == len(rules):
         who = baseline if len(rules) == 1 else "Every rule"

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abm import files
+from abm.engine.parallel import Progress
 from abm.experiments.evidence.analysis import evidence
 from abm.experiments.evidence.thresholds import benefit, positive_predictive_power
-from abm.experiments.parallel import Progress
-from abm.loading import load
+from abm.io import files
 from abm.opinion import Skill
 from abm.rules import CostWeighted, ballots_for_votes
-from abm.scenario import Scenario
+from abm.scenario.definition import Scenario
+from abm.scenario.loading import load
 from abm.sensors import Spectrum
 from abm.task import Loss, Task, Values
 from abm.views import papers as views
@@ -64,7 +64,7 @@ def figures(
         if progress:
             progress(done, len(VARIATIONS) + 1)
         changed = load(scenario, {f"members.observer.{key}": x for key, x in keys.items()})
-        found = evidence(changed, trials=max(scenario.trials // 10, 100), workers=workers).figures
+        found = evidence(changed, trials=max(scenario.trials // 10, 100), workers=workers).stats
         kept = ("trials", "positive", "negative", "thresholds")
         variations[name] = {"keys": keys} | {key: found[key] for key in kept}
     result = FiguresResult(spread, variations, _example(scenario))

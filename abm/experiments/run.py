@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm import exact as exactly
-from abm import files
-from abm.errors import InputError
+from abm.config.errors import InputError
+from abm.engine.parallel import Progress
+from abm.engine.sampling import Sampler
 from abm.experiments import estimates
-from abm.experiments.parallel import Progress
-from abm.experiments.sampling import Sampler
-from abm.loading import ScenarioLike, load
+from abm.io import files
+from abm.numerics.tally import Tally
 from abm.rules import LogOdds, Quorum
-from abm.scenario import Scenario
-from abm.tally import Tally
+from abm.scenario.definition import Scenario
+from abm.scenario.loading import ScenarioLike, load
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,7 +74,7 @@ class RunResult:
     exact: dict[str, exactly.Exact]
 
     @property
-    def rules(self) -> dict[str, estimates.Figures]:
+    def rules(self) -> dict[str, estimates.Stats]:
         """Each rule's figures, the baseline first."""
         if self.tally is None:
             return estimates.unsampled(self.scenario.task, self.exact)
@@ -148,10 +148,10 @@ class RunResult:
         return page(self.to_dict()).to_text()
 
 
-def as_row(figures: estimates.Figures) -> estimates.Figures:
+def as_row(stats: estimates.Stats) -> estimates.Stats:
     """A rule's figures as the cells of a table, with each interval as two columns."""
     row = {}
-    for name, value in figures.items():
+    for name, value in stats.items():
         if name.endswith("_interval"):
             stem = name.removesuffix("interval")
             row[f"{stem}low"], row[f"{stem}high"] = value
@@ -162,7 +162,7 @@ def as_row(figures: estimates.Figures) -> estimates.Figures:
 
 def _in_isolation(scenario: Scenario) -> Scenario:
     """The same members neither learning nor talking, under the rules that need neither."""
-    rules = [rule for rule in scenario.all_rules if not (rule.spoken or scenario.learns(rule))]
+    rules = [rule for rule in scenario.all_rules if not (rule.deliberates or scenario.learns(rule))]
     alone = {"learning": None, "deliberation": None, "rules": tuple(rules) or (LogOdds(),)}
     return scenario.model_copy(update=alone)
 

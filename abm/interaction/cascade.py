@@ -12,8 +12,8 @@ import numpy as np
 from abm.cohort import Cohort
 from abm.interaction.networks import Graphs
 from abm.interaction.reporting import misjudgement, signal
-from abm.interaction.talk import Forum
-from abm.kernels import compiled
+from abm.interaction.talk import DeliberationPool
+from abm.numerics.kernels import compiled
 from abm.sensors.wiener import inverse_gaussian, log_likelihood
 from abm.task import Values
 from abm.world import World
@@ -37,7 +37,7 @@ _TRAITS = np.dtype(
 _PATH = np.dtype([(name, float) for name in ("since", "position", "until", "next_position")])
 
 
-class Cascade(Forum):
+class Cascade(DeliberationPool):
     """A decision adds its llr to each undecided neighbour's evidence, and may set off more."""
 
     times: np.ndarray
@@ -84,7 +84,7 @@ class Cascade(Forum):
                 (self.views, self.times, self.waves, self.cascades, largest),
                 *piece,
             )
-        self.figures = {"mean_time": self.times.max(axis=1), "mean_largest_cascade": largest}
+        self.stats = {"mean_time": self.times.max(axis=1), "mean_largest_cascade": largest}
 
 
 @compiled
@@ -185,14 +185,14 @@ def _announce(traits: Any, mixture: np.ndarray, position: float, now: float) -> 
     """The llr (Marshall eq. 9) of stopping here and now, as the member reports it."""
     # Neighbours see a decision, not how far past the bound it was pushed.
     evidence = traits.drift * min(max(position, -traits.bound), traits.bound)
-    effort = traits.drift**2 * now
+    budget = traits.drift**2 * now
     for_yes = for_no = -np.inf
     for quality, chance in mixture.T:
         if chance > 0:
             for_yes = np.logaddexp(
-                for_yes, np.log(chance) + log_likelihood(quality, evidence, effort)
+                for_yes, np.log(chance) + log_likelihood(quality, evidence, budget)
             )
             for_no = np.logaddexp(
-                for_no, np.log(chance) + log_likelihood(quality, -evidence, effort)
+                for_no, np.log(chance) + log_likelihood(quality, -evidence, budget)
             )
     return signal(traits.misjudgement * (for_yes - for_no), traits.inflation, int(traits.levels))

@@ -27,7 +27,7 @@ class Decorrelated(Rule):
     """
 
     kind = "decorrelated"
-    consults = True
+    needs_group_skills = True
 
     _correlation: float = PrivateAttr(0.0)
     _common: Values = PrivateAttr(0.0)
@@ -39,14 +39,14 @@ class Decorrelated(Rule):
         prepared._common = above / (1 + below)
         return prepared
 
-    def meet(self, skills: Iterable[Skill]) -> Self:
+    def for_skills(self, skills: Iterable[Skill]) -> Self:
         if not self._correlation:
             return self
-        met, above, below = self.model_copy(), 0.0, 0.0
+        adjusted, above, below = self.model_copy(), 0.0, 0.0
         for first, second in map(self._terms, skills):
             above, below = above + first, below + second
-        met._common = above / (1 + below)
-        return met
+        adjusted._common = above / (1 + below)
+        return adjusted
 
     def _terms(self, skill: Skill) -> np.ndarray:
         d_prime, loading = _as_cue(skill, self._correlation)

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
+from abm.config.settings import Settings, as_kind
 from abm.interaction.networks import Complete, Network
 from abm.rules import LogOdds
-from abm.settings import Settings, as_kind
 
 Update = Literal["weighted-bayes", "belief", "majority", "cascade"]
 
@@ -36,4 +36,4 @@ class Consensus(LogOdds):
     """
 
     kind = "consensus"
-    spoken = True
+    deliberates = True

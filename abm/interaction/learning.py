@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from abm.errors import BadKey
+from abm.config.errors import BadKey
+from abm.config.settings import Settings, as_kind
 from abm.opinion import Skill
-from abm.settings import Settings, as_kind
 from abm.task import Values
 from abm.world import Share
 
@@ -68,7 +68,7 @@ class Record:
 
     def score(self, vote: Values, answer: Values, shown: Values) -> None:
         """`answer` runs from -1 to +1, so a tie gives half a mark; `shown` is 1 or 0."""
-        from abm.kernels import keep_score
+        from abm.numerics.kernels import keep_score
 
         kept = 1 - self.learning.forgetting
         keep_score(self.right, vote, answer, shown, kept)

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field, StrictInt, StrictStr
 
-from abm.errors import BadKey, InputError, suggest
-from abm.settings import Choice
+from abm.config.errors import BadKey, InputError, suggest
+from abm.config.settings import Choice
 from abm.world import Share
 
 MOST_EDGES = 10_000_000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from abm.interaction.networks import Graphs
-from abm.kernels import compiled
+from abm.numerics.kernels import compiled
 from abm.pools import Pool
 from abm.task import Values
 
@@ -11,12 +11,12 @@ _CERTAIN = 1e9
 """Stands for infinite log-odds: it outweighs any other member's, yet two of them can cancel."""
 
 
-class Forum(Pool):
+class DeliberationPool(Pool):
     """A pool whose members change each other's minds; their final majority is the verdict."""
 
     views: np.ndarray
     """Each member's final view, -1, 0 or +1, as (replicates, members)."""
-    figures: dict[str, np.ndarray]
+    stats: dict[str, np.ndarray]
     """What else was measured in each replicate group; NaN where it does not apply."""
     cascades: Values = 0
     """How many cascades there were of each size."""
@@ -43,10 +43,10 @@ class Forum(Pool):
         """How each replicate group's deliberation ended."""
         agreement = self._balance * state / self.graphs.members
         ends = {"unanimous_right": agreement == 1, "unanimous_wrong": agreement == -1}
-        return ends | {"unresolved": np.abs(agreement) < 1} | self.figures
+        return ends | {"unresolved": np.abs(agreement) < 1} | self.stats
 
 
-class Talk(Forum):
+class Talk(DeliberationPool):
     """`weighted-bayes`, `belief` or local `majority` updates, until all signs agree."""
 
     def __init__(self, size: int, graphs: Graphs, update: str, rounds: int) -> None:
@@ -76,7 +76,7 @@ class Talk(Forum):
     def deliberate(self) -> None:
         self.views, rounds = self.after(self.rounds)
         agreed = np.abs(self.views.sum(axis=1)) == self.graphs.members
-        self.figures = {"mean_rounds": np.where(agreed, rounds, np.nan)}
+        self.stats = {"mean_rounds": np.where(agreed, rounds, np.nan)}
 
 
 @compiled

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
+from abm.numerics.tally import Moments
 from abm.panels.costs import Costs
-from abm.panels.hearing import Hearing
-from abm.panels.panel import FEWEST_TO_TRUST, RECALIBRATED, Lesson, Panel
+from abm.panels.evaluation import PanelEvaluation
+from abm.panels.panel import FEWEST_TO_TRUST, RECALIBRATED, Panel, PanelFit
 from abm.panels.votes import Votes
-from abm.tally import Moments
 from abm.task import Loss
 
 FOLDS = 5
@@ -56,7 +56,7 @@ class Scorer:
         """The interval of a paired difference."""
         return list(gap.interval(-self.widest, self.widest, level))
 
-    def figures(self, verdicts: np.ndarray, baseline: np.ndarray) -> dict[str, Any]:
+    def stats(self, verdicts: np.ndarray, baseline: np.ndarray) -> dict[str, Any]:
         """One rule's figures, named as `abm run` names them."""
         ends = np.concatenate([self.if_no, self.if_no + self.yes_adds])
         least, most = float(ends.min()), float(ends.max())
@@ -124,13 +124,13 @@ class Comparison:
     def ranking(self) -> dict[str, dict[str, Any]]:
         """Each rule's figures, from the least loss to the most."""
         baseline = self.verdicts[BASELINE]
-        rules = {rule: self.scorer.figures(each, baseline) for rule, each in self.verdicts.items()}
+        rules = {rule: self.scorer.stats(each, baseline) for rule, each in self.verdicts.items()}
         return dict(sorted(rules.items(), key=lambda each: float(f"{each[1]['loss']:.9g}")))
 
     @cached_property
     def recommendation(self) -> dict[str, Any]:
         """The figures of `followed`, which owe nothing to luck in the choice."""
-        return self.scorer.figures(self.followed, self.verdicts[BASELINE])
+        return self.scorer.stats(self.followed, self.verdicts[BASELINE])
 
 
 def compare(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comparison:
@@ -139,11 +139,11 @@ def compare(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comparison:
     both = np.ptp(votes.truth) == 2
     if both and known.size >= min(FEWEST_TO_TRUST, max(len(votes.cases) / 2, 3)):
         return _cross_validate(votes, panel, costs, seed)
-    hearing = Hearing(panel, votes)
-    verdicts = {rule: hearing.verdicts(rule) for rule in panel.rules}
+    evaluation = PanelEvaluation(panel, votes)
+    verdicts = {rule: evaluation.verdicts(rule) for rule in panel.rules}
     # Reweighting starts from the chances that suit this table, not the place of use.
     own = panel.prevalence
-    scorer = Scorer(expit(hearing.llr + logit(own)), costs.loss, costs.prior)
+    scorer = Scorer(expit(evaluation.llr + logit(own)), costs.loss, costs.prior)
     return Comparison(False, scorer, verdicts, RECALIBRATED, verdicts[RECALIBRATED], {})
 
 
@@ -166,7 +166,7 @@ def _cross_validate(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comp
     parts = [votes.only(every == fold) for fold in numbers]
 
     def without(*held_out: int) -> Panel:
-        return Lesson.of(votes.only(~np.isin(every, held_out)), costs).panel
+        return PanelFit.of(votes.only(~np.isin(every, held_out)), costs).panel
 
     def scorer(cases: np.ndarray, fitted: Panel) -> Scorer:
         prior = costs.prior if votes.known.all() else fitted.task.prior
@@ -178,19 +178,21 @@ def _cross_validate(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comp
             whole[folds == fold] = values
         return whole[np.isin(folds, list(by_fold))]
 
-    def verdicts_of(hearings: dict[int, Hearing]) -> Verdicts:
+    def verdicts_of(evaluations: dict[int, PanelEvaluation]) -> Verdicts:
         return {
-            rule: joined({fold: each.verdicts(rule) for fold, each in hearings.items()})
+            rule: joined({fold: each.verdicts(rule) for fold, each in evaluations.items()})
             for rule in panel.rules
         }
 
-    outer = {fold: Hearing(without(fold), parts[fold]) for fold in numbers}
+    outer = {fold: PanelEvaluation(without(fold), parts[fold]) for fold in numbers}
     chosen = dict.fromkeys(numbers, RECALIBRATED)
     if enough(truth):
         inner = {frozenset(pair): without(*pair) for pair in combinations(numbers, 2)}
         for fold in numbers:
             others = {
-                x: Hearing(inner[frozenset((x, fold))], parts[x]) for x in numbers if x != fold
+                x: PanelEvaluation(inner[frozenset((x, fold))], parts[x])
+                for x in numbers
+                if x != fold
             }
             rest = folds != fold
             chosen[fold] = choose(verdicts_of(others), truth[rest], scorer(rest, outer[fold].panel))

@@ -8,9 +8,9 @@ from abm.panels.votes import Votes
 
 def conclusion(votes: Votes, comparison: Comparison) -> str:
     """Which rule to use, what it will lose, and whether it beats the simple choices."""
-    rule, figures, scorer = comparison.recommended, comparison.recommendation, comparison.scorer
-    low, high = figures["loss_interval"]
-    expect = f"a loss of {figures['loss']:.3g} per case ({low:.3g} to {high:.3g})"
+    rule, stats, scorer = comparison.recommended, comparison.recommendation, comparison.scorer
+    low, high = stats["loss_interval"]
+    expect = f"a loss of {stats['loss']:.3g} per case ({low:.3g} to {high:.3g})"
     own = "Losses are the model's own estimate, too low if members share errors"
     if not votes.known.any():
         return f"There is no truth to test on. {own}. It favours {rule}, with {expect}."

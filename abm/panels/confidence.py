@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import logit
 
-from abm.errors import InputError
+from abm.config.errors import InputError
 from abm.panels.logistic import regress
 from abm.panels.votes import Votes
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from abm.errors import InputError, suggest
-from abm.scenario import Scenario
-from abm.settings import as_key
+from abm.config.errors import InputError, suggest
+from abm.config.settings import as_key
+from abm.scenario.definition import Scenario
 from abm.task import Loss
 
 _KEYS = [*(f"loss.{key}" for key in Loss.model_fields), "world.prior"]

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm.errors import InputError, suggest
+from abm.config.errors import InputError, suggest
+from abm.config.settings import as_kind
+from abm.io.tables import TableLike
 from abm.panels.costs import Costs
+from abm.panels.evaluation import PanelEvaluation
 from abm.panels.fitting import FitResult
-from abm.panels.hearing import Hearing
 from abm.panels.layout import Named, some
 from abm.panels.panel import DIGITS, RECALIBRATED, Panel
 from abm.panels.reading import read_votes
 from abm.panels.storage import Fitted
 from abm.panels.votes import Votes, by_name
-from abm.settings import as_kind
-from abm.tables import TableLike
 from abm.task import Task
 
 
@@ -66,23 +66,23 @@ def decide(
     if tell and (notes := table.notes + _cautions(learned, table)):
         tell("\n".join(notes))
 
-    hearing = Hearing(replace(learned, task=wanted), table.seated(learned.members))
-    decisions = hearing.decisions(name).astype(int)
+    evaluation = PanelEvaluation(replace(learned, task=wanted), table.seated(learned.members))
+    decisions = evaluation.decisions(name).astype(int)
     # Rounding must not turn a near certainty into a claim of one.
     edge = 10.0**-DIGITS * (0 < wanted.prior < 1)
-    chance = hearing.probability.clip(edge, 1 - edge).round(DIGITS)
+    chance = evaluation.probability.clip(edge, 1 - edge).round(DIGITS)
     cases = pd.DataFrame({"case": table.cases, "decision": decisions, "probability": chance})
     order = by_name(table.cases)
     if not explain:
         return cases.iloc[order].reset_index(drop=True)
-    ballots = hearing.ballots(name).round(DIGITS) + 0.0
+    ballots = evaluation.ballots(name).round(DIGITS) + 0.0
     towards = ballots * (2 * decisions - 1)[table.case]
     each = pd.DataFrame(
         {
             "member": table.members[table.member],
             "vote": (table.vote > 0).astype(int),
             "ballot": ballots,
-            "carried": hearing.carried(name).astype(int),
+            "carried": evaluation.carried(name).astype(int),
         },
         index=table.case,
     )

@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, expit, logit
 
+from abm.numerics.tally import Moments
 from abm.panels.confidence import are_probabilities
-from abm.panels.hearing import Hearing
-from abm.panels.panel import DIGITS, Lesson
+from abm.panels.evaluation import PanelEvaluation
+from abm.panels.panel import DIGITS, PanelFit
 from abm.panels.records import count
 from abm.panels.votes import Votes, by_name
-from abm.tally import Moments
 
 BINS = 8
 
 
-def members(votes: Votes, lesson: Lesson) -> pd.DataFrame:
+def members(votes: Votes, panel_fit: PanelFit) -> pd.DataFrame:
     """Each member's estimates with 95% credible intervals, and any flag."""
-    records, positive = lesson.records, lesson.positive
+    records, positive = panel_fit.records, panel_fit.positive
     # A case that is positive with chance p tells p² as much about a sensitivity as a sure one.
     worth = count(votes, positive**2, (1 - positive) ** 2).sum(axis=1)
     said = votes.by_choice(np.ones(positive.size))
@@ -27,7 +27,7 @@ def members(votes: Votes, lesson: Lesson) -> pd.DataFrame:
         mean, size = getattr(records.skill, name), worth[state] + records.prior[state].sum()
         low, high = (betaincinv(mean * size, (1 - mean) * size, end) for end in (0.025, 0.975))
         table |= {name: mean, f"{name}_low": low, f"{name}_high": high}
-    table |= dict(zip(("weight_yes", "weight_no"), lesson.panel.pooling.ballots, strict=True))
+    table |= dict(zip(("weight_yes", "weight_no"), panel_fit.panel.pooling.ballots, strict=True))
 
     # Flags rest on the member's own record, since shrinkage would hide an odd one out.
     own = (records.counts[:, 0] + 0.5) / (records.counts.sum(axis=1) + 1)
@@ -64,17 +64,19 @@ def reliability(forecast: np.ndarray, positive: np.ndarray) -> dict[str, Any]:
     return {"brier": brier, "bins": _in_bins(forecast, positive, forecast=forecast)}
 
 
-def stated_confidence(votes: Votes, lesson: Lesson) -> dict[str, Any] | None:
+def stated_confidence(votes: Votes, panel_fit: PanelFit) -> dict[str, Any] | None:
     """How often votes were right at each level of stated confidence, beside the calibration."""
-    panel = lesson.panel
+    panel = panel_fit.panel
     if panel.calibration is None or votes.confidence is None:
         return None
-    rows = lesson.trusted[votes.case] & ~np.isnan(votes.confidence)
+    rows = panel_fit.trusted[votes.case] & ~np.isnan(votes.confidence)
     if not rows.any():
         return None
-    llr = Hearing(panel, votes).ballots("confidence")
+    llr = PanelEvaluation(panel, votes).ballots("confidence")
     calibrated = expit(votes.vote * (llr + logit(panel.prevalence)))[rows]
-    right = np.where(votes.vote > 0, lesson.positive[votes.case], 1 - lesson.positive[votes.case])
+    right = np.where(
+        votes.vote > 0, panel_fit.positive[votes.case], 1 - panel_fit.positive[votes.case]
+    )
     stated = votes.confidence[rows]
     return {
         "scale": "probability" if are_probabilities(panel.calibration.stated) else "ordinal",

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from abm import files
-from abm.errors import InputError
+from abm.config.errors import InputError
+from abm.io import files
+from abm.io.tables import TableLike
 from abm.panels import diagnostics, sharing, storage
 from abm.panels.comparison import BASELINE, Comparison, compare
 from abm.panels.conclusion import conclusion
 from abm.panels.costs import Costs
 from abm.panels.layout import Named, some
-from abm.panels.panel import DIGITS, Lesson
+from abm.panels.panel import DIGITS, PanelFit
 from abm.panels.reading import TruthLike, read_votes
 from abm.panels.votes import Votes
-from abm.tables import TableLike
 from abm.task import Loss
 from abm.views import fit as views
 
@@ -55,8 +55,8 @@ def fit(
             f"{table.source}: without any truth, skill can be told only from 3 or more members "
             "who vote on the same cases; add a truth column, or give --truth FILE"
         )
-    lesson = Lesson.of(table, costs)
-    return FitResult(table, lesson, compare(table, lesson.panel, costs, seed), int(seed))
+    panel_fit = PanelFit.of(table, costs)
+    return FitResult(table, panel_fit, compare(table, panel_fit.panel, costs, seed), int(seed))
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +64,7 @@ class FitResult:
     """What `fit` found. Give it to `decide`, or `save` it."""
 
     votes: Votes
-    lesson: Lesson
+    panel_fit: PanelFit
     comparison: Comparison
     seed: int
 
@@ -76,24 +76,24 @@ class FitResult:
     @cached_property
     def fitted(self) -> storage.Fitted:
         """Just what `panel.json` keeps, so that saving it changes no decision."""
-        whole = storage.Fitted(self.lesson.panel, self.recommended, self.votes.labels)
+        whole = storage.Fitted(self.panel_fit.panel, self.recommended, self.votes.labels)
         return storage.Fitted.from_dict(whole.to_dict())
 
     @property
     def rules(self) -> dict[str, dict[str, Any]]:
         """Each rule's figures, from the least loss to the most."""
-        return {rule: dict(figures) for rule, figures in self.comparison.ranking.items()}
+        return {rule: dict(stats) for rule, stats in self.comparison.ranking.items()}
 
     @property
     def members(self) -> pd.DataFrame:
         """One row for each member."""
-        return diagnostics.members(self.votes, self.lesson)
+        return diagnostics.members(self.votes, self.panel_fit)
 
     @cached_property
     def shared_errors(self) -> dict[str, Any]:
         """The correlation between members, and the loss of a majority against its size."""
-        lesson, panel = self.lesson, self.lesson.panel
-        votes, positive = self.votes.only(lesson.trusted), lesson.positive[lesson.trusted]
+        panel_fit, panel = self.panel_fit, self.panel_fit.panel
+        votes, positive = self.votes.only(panel_fit.trusted), panel_fit.positive[panel_fit.trusted]
         found = sharing.correlation(votes, panel.skill, positive)
         rho = found["correlation"] or 0.0
         return found | {
@@ -103,7 +103,7 @@ class FitResult:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        votes, panel, comparison = self.votes, self.lesson.panel, self.comparison
+        votes, panel, comparison = self.votes, self.panel_fit.panel, self.comparison
         rules, happened = self.rules, 1.0 * (votes.truth[votes.known] > 0)
         rules["quorum"] |= {"votes": panel.quorum, "of": panel.size}
         data = {
@@ -127,7 +127,7 @@ class FitResult:
                 rule: diagnostics.reliability(forecast, happened)
                 for rule, forecast in comparison.forecasts.items()
             },
-            "confidence": diagnostics.stated_confidence(votes, self.lesson),
+            "confidence": diagnostics.stated_confidence(votes, self.panel_fit),
             "panel": self.members.to_dict("records"),
             "notes": votes.notes,
         }
@@ -160,7 +160,7 @@ class FitResult:
         rho = data["correlation"] or 0.0
         texts = {
             "panel.json": files.to_json(self.fitted.to_dict()),
-            "recruits.toml": storage.recruits(panel, self.lesson.records.prior, rho),
+            "recruits.toml": storage.recruits(panel, self.panel_fit.records.prior, rho),
             "members.csv": files.to_csv(pd.DataFrame(data["panel"])),
         }
         for name, text in texts.items():

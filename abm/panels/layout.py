@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from abm.errors import InputError, suggest
-from abm.tables import NO, YES, Column, Table, as_label, as_word
+from abm.config.errors import InputError, suggest
+from abm.io.tables import NO, YES, Column, InputTable, as_label, as_word
 
 _CASES = "case task item question image photo sample example instance object patient stimulus trial"
 _MEMBERS = "member worker rater judge annotator reader voter coder reviewer expert labeler observer"
@@ -41,7 +41,7 @@ def header_words(named: Named, roles: Iterable[str] = HEADERS) -> list[str]:
     return usual + [header for header in named.values() if header]
 
 
-def find_roles(table: Table, named: Named) -> dict[str, int]:
+def find_roles(table: InputTable, named: Named) -> dict[str, int]:
     """The place of each role's column, for the roles that have one."""
     places = {}
     for role, header in named.items():
@@ -93,7 +93,7 @@ def some(names: list[str]) -> str:
     return shown + (f" and {len(names) - 8:,} more" if names[8:] else "")
 
 
-def lay_out(table: Table, named: Named) -> Layout:
+def lay_out(table: InputTable, named: Named) -> Layout:
     """A table is long if it has a column of members, and wide if it has none."""
     places = find_roles(table, named)
     for role, header in named.items():
@@ -115,13 +115,13 @@ def lay_out(table: Table, named: Named) -> Layout:
     return Layout(found["case"], found["member"], [found["vote"]], *optional, notes)
 
 
-def _assumed(table: Table, found: dict[str, Column], unused: list[int]) -> list[str]:
+def _assumed(table: InputTable, found: dict[str, Column], unused: list[int]) -> list[str]:
     taken = [f"'{x.name}' as the {role}" for role, x in found.items() if as_word(x.name) != role]
     left = [table.names[place] for place in unused if table.names[place]]
     return [f"Read {', '.join(taken)}."] * bool(taken) + [f"Not used: {some(left)}."] * bool(left)
 
 
-def _wide(table: Table, found: dict[str, Column], others: list[int]) -> Layout:
+def _wide(table: InputTable, found: dict[str, Column], others: list[int]) -> Layout:
     size, columns = len(table.rows), {place: table[place] for place in others}
     stated = _take_confidences(columns)
     labels = {place: set(column.labels) - {""} for place, column in columns.items()}

@@ -47,7 +47,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class PanelFit:
     """A panel, and the workings behind it."""
 
     panel: Panel

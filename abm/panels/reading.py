@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from abm.errors import InputError, suggest
+from abm.config.errors import InputError, suggest
+from abm.io.tables import NO, YES, Column, TableLike, as_label, read_table
 from abm.panels.layout import Named, end_to_end, find_roles, header_words, lay_out, some
 from abm.panels.votes import Votes
-from abm.tables import NO, YES, Column, TableLike, as_label, read_table
 
 TruthLike: TypeAlias = TableLike | pd.Series | Mapping[Any, Any]
 Labels: TypeAlias = tuple[str, str | None] | None

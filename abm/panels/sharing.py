@@ -6,11 +6,11 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import eval_hermitenorm, factorial, ndtri
 
-from abm import tails
+from abm.numerics import tails
+from abm.numerics.tally import Moments
 from abm.opinion import Skill
 from abm.panels.pooling import pairs, states, surprise
 from abm.panels.votes import Votes
-from abm.tally import Moments
 from abm.task import Task
 from abm.world import given_noise
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from abm.errors import InputError
-from abm.loading import ScenarioLike, load
+from abm.config.errors import InputError
+from abm.config.traits import Distribution
 from abm.model import GroupModel
-from abm.traits import Distribution
+from abm.scenario.loading import ScenarioLike, load
 
 MOST_VOTES = 20_000_000
 

@@ -9,15 +9,15 @@ import numpy as np
 import tomli_w
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from abm import files
-from abm.errors import BadKey, InputError, suggest
+from abm.config.errors import BadKey, InputError, suggest
+from abm.config.settings import Settings, explain
+from abm.io import files
 from abm.opinion import Skill
 from abm.panels.confidence import Calibration
 from abm.panels.panel import DIGITS, MODEL_RULES, Panel
 from abm.panels.pooling import Pooling
 from abm.panels.reading import Labels
 from abm.panels.votes import by_name
-from abm.settings import Settings, explain
 from abm.task import Loss, Task, Values
 from abm.world import Share
 

@@ -5,11 +5,11 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from abm.errors import BadKey
+from abm.config.errors import BadKey
+from abm.config.traits import Probability
 from abm.opinion import BareVote, Opinion, Skill, sign
 from abm.sensors.base import Sensor
 from abm.task import Task, Values
-from abm.traits import Probability
 from abm.world import World
 
 

@@ -4,10 +4,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from abm.config.settings import Choice
+from abm.config.traits import HasTraits
 from abm.opinion import Opinion, Skill
-from abm.settings import Choice
 from abm.task import Task, Values
-from abm.traits import HasTraits
 from abm.world import World
 
 

@@ -6,11 +6,11 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from abm.errors import BadKey
+from abm.config.errors import BadKey
+from abm.config.traits import LARGEST, NonNegative, Positive
 from abm.opinion import Opinion, Skill
 from abm.sensors.base import Sensor
 from abm.task import Task, Values
-from abm.traits import LARGEST, NonNegative, Positive
 from abm.world import World
 
 Sizes = Annotated[

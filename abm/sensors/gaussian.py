@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 
+from abm.config.traits import LARGEST, NonNegative, Real
 from abm.opinion import Opinion, Skill
 from abm.sensors.base import Sensor
 from abm.task import Task, Values
-from abm.traits import LARGEST, NonNegative, Real
 from abm.world import World
 
 

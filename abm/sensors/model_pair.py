@@ -7,12 +7,12 @@ from typing import Annotated, Any, ClassVar, NoReturn, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from abm.errors import BadKey, InputError
+from abm.config.errors import BadKey, InputError
+from abm.config.settings import explain
 from abm.opinion import Opinion, Skill
 from abm.sensors.base import Sensor
 from abm.sensors.integration import Integral
 from abm.sensors.simulated import probit_above
-from abm.settings import explain
 from abm.task import Task, Values
 from abm.world import World
 

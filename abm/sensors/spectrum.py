@@ -7,13 +7,13 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from abm.errors import BadKey
+from abm.config.errors import BadKey
+from abm.config.settings import as_kind
+from abm.config.traits import LARGEST, SMALLEST, Distribution, Positive
 from abm.opinion import Opinion, Skill
 from abm.sensors.base import Sensor
 from abm.sensors.simulated import normal_scores, probit_above
-from abm.settings import as_kind
 from abm.task import Task, Values
-from abm.traits import LARGEST, SMALLEST, Distribution, Positive
 from abm.world import World
 
 HALF_SPAN = 2.5

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from abm.kernels import at, compiled, fresh_key, uniform
+from abm.numerics.kernels import at, compiled, fresh_key, uniform
 from abm.task import Values
 
 _BINS = 1024
@@ -143,12 +143,12 @@ def _stop_at_deadline(
 
 
 @compiled
-def log_likelihood(quality: float, evidence: float, effort: float) -> float:
+def log_likelihood(quality: float, evidence: float, budget: float) -> float:
     """One exponent of Marshall eq. 9, with evidence = x drift/σ² and effort = t drift²/σ²."""
-    return quality * evidence - quality * quality * effort / 2
+    return quality * evidence - quality * quality * budget / 2
 
 
-def llr(evidence: Values, effort: Values, qualities: np.ndarray, chances: np.ndarray) -> Values:
+def llr(evidence: Values, budget: Values, qualities: np.ndarray, chances: np.ndarray) -> Values:
     """Marshall eq. 9 for arrays of evidence and effort."""
     if qualities.size == 1:
         return 2 * qualities[0] * evidence
@@ -156,7 +156,7 @@ def llr(evidence: Values, effort: Values, qualities: np.ndarray, chances: np.nda
     # NumPy's exp and log are several times faster than Numba's; pieces keep the terms in cache.
     for start in range(0, evidence.size, 4 * _PIECE):
         piece = slice(start, start + 4 * _PIECE)
-        terms, lead = _exponents(evidence[piece], effort[piece], qualities)
+        terms, lead = _exponents(evidence[piece], budget[piece], qualities)
         result[piece] = lead + np.log(_ratio_of_sums(np.exp(terms, out=terms), chances))
     return result
 
@@ -172,7 +172,7 @@ def _ratio_of_sums(terms: np.ndarray, chances: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _exponents(evidence: np.ndarray, effort: np.ndarray, qualities: np.ndarray) -> Any:
+def _exponents(evidence: np.ndarray, budget: np.ndarray, qualities: np.ndarray) -> Any:
     """Both sums' exponents less the largest of each, and the gap between those two."""
     terms = np.empty((2, qualities.size, evidence.size))
     largest = np.full((2, evidence.size), -np.inf)
@@ -180,10 +180,10 @@ def _exponents(evidence: np.ndarray, effort: np.ndarray, qualities: np.ndarray) 
         top, towards = largest[side], 1.0 - 2 * side
         for quality in qualities:
             for i in range(evidence.size):
-                top[i] = max(top[i], log_likelihood(quality, towards * evidence[i], effort[i]))
+                top[i] = max(top[i], log_likelihood(quality, towards * evidence[i], budget[i]))
         for k, quality in enumerate(qualities):
             row = terms[side, k]
             for i in range(evidence.size):
-                term = log_likelihood(quality, towards * evidence[i], effort[i])
+                term = log_likelihood(quality, towards * evidence[i], budget[i])
                 row[i] = max(term - top[i], -600.0)
     return terms, largest[0] - largest[1]

@@ -2,7 +2,7 @@
 
 from importlib.metadata import PackageNotFoundError, distribution
 
-from abm.errors import InputError
+from abm.config.errors import InputError
 from abm.server.launch import page, serve
 
 __all__ = ["page", "serve"]

@@ -4,7 +4,7 @@ from typing import Any
 
 import solara
 
-from abm.scenario import Scenario
+from abm.scenario.definition import Scenario
 from abm.server.console import Console
 
 opening: Scenario | None = None

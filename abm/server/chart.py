@@ -13,7 +13,7 @@ from abm.task import Values
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 18, 10, 40
 
 
-class Axis:
+class ChartAxis:
     """A label, and a scale that covers some values."""
 
     def __init__(self, label: str, values: Values, log: bool = False, whole: bool = False) -> None:
@@ -48,7 +48,7 @@ def padded(values: Values) -> list[float]:
 class Chart:
     """Marks are drawn in the order in which they are added."""
 
-    def __init__(self, x: Axis, y: Axis, width: int = 480, height: int = 290) -> None:
+    def __init__(self, x: ChartAxis, y: ChartAxis, width: int = 480, height: int = 290) -> None:
         self.x, self.y, self.width, self.height = x, y, width, height
         self._marks: list[Markup] = []
 

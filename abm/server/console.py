@@ -11,7 +11,7 @@ from typing import Any
 from ipyvue import VueTemplate
 from traitlets import Instance, Unicode
 
-from abm.scenario import Scenario
+from abm.scenario.definition import Scenario
 from abm.server.session import Session
 
 

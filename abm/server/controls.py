@@ -9,12 +9,12 @@ from typing import Any
 from pydantic import PydanticUserError
 
 from abm.cohort import REPORTING_KEYS, Cohort
+from abm.config.settings import Choice, Settings, fields_of
+from abm.config.traits import Distribution, Range, ranges_of
 from abm.interaction.networks import Sparse
-from abm.json_schema import field_schema
 from abm.rules import Rule
-from abm.scenario import Scenario
-from abm.settings import Choice, Settings, fields_of
-from abm.traits import Distribution, Range, ranges_of
+from abm.scenario.definition import Scenario
+from abm.scenario.json_schema import field_schema
 
 MOST_LISTED = 12
 """Beyond so many cohorts, or members with values of their own, the text editor takes over."""
@@ -91,7 +91,7 @@ def _optional(table: Settings | None, key: str, label: str) -> Section:
 def _rules(scenario: Scenario) -> Iterator[Control]:
     scored = {rule.label: rule for rule in scenario.all_rules}
     chosen = [rule.label for rule in scenario.rules or scenario.all_rules]
-    offered = {kind: rule for kind, rule in Rule.kinds().items() if not rule.spoken}
+    offered = {kind: rule for kind, rule in Rule.kinds().items() if not rule.deliberates}
     for label in dict.fromkeys([*offered, *scored]):
         about = (scored.get(label) or offered[label]).__doc__ or ""
         needed = label in scored and label not in chosen

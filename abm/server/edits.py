@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from abm.cohort import Cohort
-from abm.errors import InputError
-from abm.loading import parse
-from abm.scenario import Scenario
+from abm.config.errors import InputError
+from abm.config.settings import fields_of
+from abm.config.traits import Distribution, Range, ranges_of
+from abm.scenario.definition import Scenario
+from abm.scenario.loading import parse
 from abm.sensors import Accuracy, Sensor
+from abm.server.budget import MOST_MEMBERS
 from abm.server.controls import FORMS, Control
-from abm.server.effort import MOST_MEMBERS
-from abm.settings import fields_of
-from abm.traits import Distribution, Range, ranges_of
 
 Changes = dict[str, Any]
 
@@ -79,7 +79,10 @@ def _ways(scenario: Scenario, key: str, value: Any) -> Iterator[Changes]:
         yield {key: {"steps": 50} if key == "learning" else {}}
     elif key in ("learning", "deliberation"):
         yield {key: None}
-        yield {key: None, "rules": [rule.to_dict() for rule in rules if not rule.spoken] or None}
+        yield {
+            key: None,
+            "rules": [rule.to_dict() for rule in rules if not rule.deliberates] or None,
+        }
     elif key == "world.shared_cue" and value is None:
         yield {key: None} | {f"members.{x}.follows_shared_cue": None for x in scenario.members}
     elif key == "deliberation.network.graph":

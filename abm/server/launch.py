@@ -9,11 +9,11 @@ import webbrowser
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
-from abm.errors import InputError
-from abm.loading import ScenarioLike, load
+from abm.config.errors import InputError
+from abm.scenario.loading import ScenarioLike, load
 
 if TYPE_CHECKING:
-    from abm.scenario import Scenario
+    from abm.scenario.definition import Scenario
     from abm.server.console import Console
 
 FIRST_SCENARIO = "experts-and-novices"

@@ -4,13 +4,13 @@ from contextlib import closing
 from typing import Any
 
 from abm import exact
-from abm.errors import InputError
-from abm.experiments.estimates import Figures
+from abm.config.errors import InputError
+from abm.experiments.estimates import Stats
 from abm.experiments.run import RunResult
 from abm.rules import Rule
-from abm.scenario import Scenario
-from abm.server import effort
-from abm.server.stage import Stage
+from abm.scenario.definition import Scenario
+from abm.server import budget
+from abm.server.stage import ObservedModel
 
 JUMP = 100_000
 LONGEST_SEARCH = 1000
@@ -24,16 +24,16 @@ class Live:
     """Starts with one decision made, so that there is always something to show."""
 
     def __init__(self, scenario: Scenario) -> None:
-        effort.check_size(scenario)
-        self.model = Stage(scenario)
+        budget.check_size(scenario)
+        self.model = ObservedModel(scenario)
         self.model.block = _SHOWN_BLOCKS
         self.setup = self.model.setup
-        self.history: list[tuple[int, dict[str, Figures]]] = []
+        self.history: list[tuple[int, dict[str, Stats]]] = []
         """Each rule's figures after ever more decisions."""
         self._next_jump_block = 0
-        self._most_shown = effort.groups_observed(self.setup)
+        self._most_shown = budget.groups_observed(self.setup)
         try:
-            self.exact = exact.solve(self.setup) if effort.solves_quickly(self.setup) else {}
+            self.exact = exact.solve(self.setup) if budget.solves_quickly(self.setup) else {}
             self.step()
         except Exception:
             self.close()
@@ -49,7 +49,7 @@ class Live:
         self.decision = self.model.decision()
         self._take_stock()
 
-    def jump(self) -> effort.Work:
+    def jump(self) -> budget.Work:
         """Add `JUMP` decisions to the tallies, or as many more as it takes to finish a life."""
         yield from (
             self._live_on(self.setup.learning.steps) if self.setup.learning else self._sample()
@@ -65,7 +65,7 @@ class Live:
         rules = [rule for rule in self.setup.all_rules if rule.label not in self.exact]
         return [rule for rule in rules if not exact.obstacle(self.setup, rule)]
 
-    def _live_on(self, life: int) -> effort.Work:
+    def _live_on(self, life: int) -> budget.Work:
         lives = -(
             -(JUMP + self.model.age * self.model.replicates) // (life * self.model.replicates)
         )
@@ -74,16 +74,16 @@ class Live:
             self.step()
             yield done / steps
 
-    def _sample(self) -> effort.Work:
-        with closing(Stage(effort.trials_for(self.setup, JUMP), observed=False)) as model:
+    def _sample(self) -> budget.Work:
+        with closing(ObservedModel(budget.trials_for(self.setup, JUMP), observed=False)) as model:
             model.block = self._next_jump_block
             model.tally, model.calibration = self.model.tally, self.model.calibration
-            for done in effort.step_through(model, made=self.decisions):
+            for done in budget.step_through(model, made=self.decisions):
                 self._next_jump_block = model.block
                 self._take_stock()
                 yield done
 
-    def find_disagreement(self) -> effort.Work:
+    def find_disagreement(self) -> budget.Work:
         """Step until the rules disagree."""
         for tried in range(LONGEST_SEARCH):
             self.step()
@@ -102,13 +102,13 @@ class Live:
         self.result = RunResult(setup, tally, self.exact)
         if not self.history or self.decisions >= 1.05 * self.history[-1][0]:
             self.history.append((self.decisions, self.result.rules))
-        self._figures: dict[str, Any] = {}
+        self._stats: dict[str, Any] = {}
 
     @property
-    def figures(self) -> dict[str, Any]:
+    def stats(self) -> dict[str, Any]:
         """What `abm run --json` would print of the decisions so far."""
-        self._figures = self._figures or self.result.to_dict()
-        return self._figures
+        self._stats = self._stats or self.result.to_dict()
+        return self._stats
 
     def close(self) -> None:
         """Let the model be freed."""

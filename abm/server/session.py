@@ -8,14 +8,15 @@ from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any
 
-from abm import files, loading
-from abm.errors import InputError
-from abm.scenario import Scenario
+from abm.config.errors import InputError
+from abm.io import files
+from abm.scenario import loading
+from abm.scenario.definition import Scenario
 from abm.server import edits
+from abm.server.budget import Work
 from abm.server.controls import FORMS, Control, Section, Sliders, sections
-from abm.server.effort import Work
 from abm.server.live import JUMP, Live
-from abm.server.panes import Pane, panes
+from abm.server.tabs import Tab, tabs
 
 LARGEST_UPLOAD = 2 * 2**20
 _PATIENCE = 0.15
@@ -29,8 +30,8 @@ class Session:
 
     def __init__(self, scenario: Scenario) -> None:
         self.message = ""
-        self.panes = panes()
-        self.pane: Pane = next(iter(self.panes.values()))
+        self.tabs = tabs()
+        self.tab: Tab = next(iter(self.tabs.values()))
         self._questions = loading.scenarios()
         self._errand: Work | None = None
         self._progress = 0.0
@@ -45,11 +46,11 @@ class Session:
             "set": self._set,
             "reshape": self._reshape,
             "reset": lambda: self._start(self.scenario),
-            "step": lambda count=1: self.pane.step(self.live, max(1, int(count))),
+            "step": lambda count=1: self.tab.step(self.live, max(1, int(count))),
             "jump": lambda: self._begin(self.live.jump()),
             "disagree": lambda: self._begin(self.live.find_disagreement()),
             "stop": lambda: self._begin(None),
-            "view": lambda name: setattr(self, "pane", self.panes[name]),
+            "view": lambda name: setattr(self, "tab", self.tabs[name]),
             "turn": self._turn,
             "download": self._download,
             "dismiss": lambda: None,
@@ -68,7 +69,7 @@ class Session:
         """The open view as HTML, and whether there is work left."""
         view: str
         try:
-            view, self._knobs = self.pane.draw(self.live), self.pane.knobs(self.live)
+            view, self._knobs = self.tab.draw(self.live), self.tab.knobs(self.live)
         except Exception as error:
             view, self._knobs = "", []
             self._fail(error)
@@ -76,7 +77,7 @@ class Session:
         return {
             "view": view,
             "status": f"{made} · working, {self._progress:.0%}" if self._errand else made,
-            "busy": bool(self._errand or self.pane.work),
+            "busy": bool(self._errand or self.tab.work),
         }
 
     def form(self) -> dict[str, Any]:
@@ -88,8 +89,8 @@ class Session:
             "question": self._questions.get(source, ""),
             "bundled": list(self._questions),
             "seed": str(self.scenario.seed),
-            "views": [name for name, pane in self.panes.items() if pane.suits(self.scenario)],
-            "view": self.pane.name,
+            "views": [name for name, tab in self.tabs.items() if tab.suits(self.scenario)],
+            "view": self.tab.name,
             "regions": {"set": self._sections, "turn": [asdict(Section("", self._knobs))]},
             "forms": FORMS,
             "message": self.message,
@@ -101,16 +102,16 @@ class Session:
     def close(self) -> None:
         """Drop the work under way, and let the model be freed."""
         self._begin(None)
-        for pane in self.panes.values():
-            pane.work = None
+        for tab in self.tabs.values():
+            tab.work = None
         if hasattr(self, "live"):
             self.live.close()
 
     def _open(self, scenario: Scenario) -> None:
         self._start(scenario, Sliders())
-        self.panes = panes()
-        self.pane = self.panes[self.pane.name]
-        self._restart_panes()
+        self.tabs = tabs()
+        self.tab = self.tabs[self.tab.name]
+        self._restart_tabs()
 
     def _start(self, scenario: Scenario, sliders: Sliders | None = None) -> None:
         """Nothing changes until the new scenario has made a decision."""
@@ -124,13 +125,13 @@ class Session:
             self._sliders.fit(control)
         self._controls["seed"] = Control("seed", "seed", "whole")
         self._sections = [asdict(section) for section in found]
-        self._restart_panes()
+        self._restart_tabs()
 
-    def _restart_panes(self) -> None:
-        for pane in self.panes.values():
-            pane.restart(self.scenario, self._controls)
-        if not self.pane.suits(self.scenario):
-            self.pane = next(iter(self.panes.values()))
+    def _restart_tabs(self) -> None:
+        for tab in self.tabs.values():
+            tab.restart(self.scenario, self._controls)
+        if not self.tab.suits(self.scenario):
+            self.tab = next(iter(self.tabs.values()))
 
     def _bundled(self, name: str) -> None:
         if name not in self._questions:  # `load` would take any other name as a path
@@ -151,9 +152,9 @@ class Session:
         self._start(edits.reshaped(self.scenario, key, value))
 
     def _turn(self, key: str, value: Any) -> None:
-        for knob in self.pane.knobs(self.live):
+        for knob in self.tab.knobs(self.live):
             if knob.key == key:
-                self.pane.turn(key, edits.read(knob, value))
+                self.tab.turn(key, edits.read(knob, value))
 
     def _download(self, what: str) -> dict[str, Any]:
         stem = PurePath(self.scenario.source).stem
@@ -161,7 +162,7 @@ class Session:
             return {"file": [f"{stem}.toml", self.scenario.to_toml()]}
         if what == "csv":
             return {"file": [f"{stem}-results.csv", files.to_csv(self.live.result.to_frame())]}
-        results = self.live.figures | {"versions": files.versions()}
+        results = self.live.stats | {"versions": files.versions()}
         return {"file": [f"{stem}-results.json", files.to_json(results)]}
 
     def _begin(self, errand: Work | None) -> None:
@@ -169,13 +170,13 @@ class Session:
 
     def _work(self) -> None:
         until = time.monotonic() + _PATIENCE
-        while (work := self._errand or self.pane.work) and time.monotonic() < until:
+        while (work := self._errand or self.tab.work) and time.monotonic() < until:
             if (done := next(work, None)) is not None:
                 self._progress = done
             elif self._errand:
                 self._errand = None
             else:
-                self.pane.work = None
+                self.tab.work = None
 
     def _fail(self, error: Exception) -> dict[str, Any]:
         if isinstance(error, InputError):

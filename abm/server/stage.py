@@ -12,10 +12,10 @@ from scipy.special import expit, logit
 from abm.agents import Member
 from abm.interaction.decorrelation import Decorrelated
 from abm.model import GroupModel
+from abm.numerics.tally import Tally
 from abm.opinion import Opinion
 from abm.pools import Sum
 from abm.rules import Bayes, Confidence
-from abm.tally import Tally
 from abm.task import Values
 
 BANDS = 10
@@ -28,10 +28,10 @@ def first(values: Values) -> Any:
     return values[0] if isinstance(values, np.ndarray) and values.ndim else values
 
 
-class Actor(Member):
+class ObservedMember(Member):
     """A member whose confidence is checked against the truth."""
 
-    model: "Stage"
+    model: "ObservedModel"
     private: Opinion
     """What its own sensor last concluded, if it was observed."""
 
@@ -64,7 +64,7 @@ class Decision:
     """One decision by one group. Arrays have an entry for each member."""
 
     state: int
-    members: list[Actor]
+    members: list[ObservedMember]
     votes: np.ndarray
     accuracy: np.ndarray
     ballots: dict[str, np.ndarray]
@@ -77,10 +77,10 @@ class Decision:
         return bool({0, 1} & set(others) - {baseline})
 
 
-class Stage(GroupModel):
+class ObservedModel(GroupModel):
     """A model that can play for hours, and that tallies how often each confidence is right."""
 
-    member_class = Actor
+    member_class = ObservedMember
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

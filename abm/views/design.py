@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from abm.views.curves import add_legend, panels
-from abm.views.grid import FIGURES, label
+from abm.views.grid import COLUMNS, label
 from abm.views.page import Page, Table, number, share
 from abm.views.style import COLOURS, log_scale, styled
 
@@ -64,9 +64,9 @@ def page(data: Data) -> Page:
             verdict = "unknown" if "trials_needed" in each else "out of reach"
             rows.append([rule, verdict, *["–"] * (len(columns) - 2), each["method"]])
             continue
-        figures = [number(each[name]) for name in (*costs, "loss")]
+        stats = [number(each[name]) for name in (*costs, "loss")]
         rates = [share(each["power"]), share(each["false_alarm_rate"])]
-        rows.append([rule, label(each["value"]), *figures, *rates, _certainty(each)])
+        rows.append([rule, label(each["value"]), *stats, *rates, _certainty(each)])
     parts: list[str | Table] = [_question(data), Table([*columns, "certainty"], rows)]
     if data["trials"]:
         how = f"up to {data['trials']:,} trials a value, seed {data['seed']}"
@@ -97,6 +97,6 @@ def course(data: Data, table: "pd.DataFrame") -> "Figure":
             log_scale(axes.xaxis)
         elif table[key].dtype.kind == "i":
             axes.xaxis.get_major_locator().set_params(integer=True)
-        axes.set(xlabel=key, ylabel=FIGURES.get(column, "loss plus the cost of the members"))
+        axes.set(xlabel=key, ylabel=COLUMNS.get(column, "loss plus the cost of the members"))
     add_legend(plot, marks)
     return plot

@@ -14,8 +14,8 @@ Data = dict[str, Any]
 _RATES = ("sensitivity", "specificity")
 
 
-def _named(rule: str, figures: Data) -> str:
-    return f"{rule} (≥{figures['votes']} of {figures['of']})" if "votes" in figures else rule
+def _named(rule: str, stats: Data) -> str:
+    return f"{rule} (≥{stats['votes']} of {stats['of']})" if "votes" in stats else rule
 
 
 def _basis(data: Data) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 if TYPE_CHECKING:
     import pandas as pd
 
-FIGURES = {
+COLUMNS = {
     "loss": "loss per decision",
     "exact_loss": "exact loss per decision",
     "difference": "loss minus the baseline's",

@@ -4,7 +4,7 @@ from base64 import b64encode
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from abm import files
+from abm.io import files
 from abm.views.page import Page
 from abm.views.style import styled
 

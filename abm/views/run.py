@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 Data = dict[str, Any]
 
 
-def _named(rule: str, figures: Data) -> str:
-    return f"{rule} (≥{figures['votes']})" if "votes" in figures else rule
+def _named(rule: str, stats: Data) -> str:
+    return f"{rule} (≥{stats['votes']})" if "votes" in stats else rule
 
 
-def _exact(figures: Data) -> str:
-    if figures["exact_approximate"]:
-        return f"≈{number(figures['exact_loss'])} ±{number(figures['exact_error'], 1)}"
-    return number(figures["exact_loss"], 5)
+def _exact(stats: Data) -> str:
+    if stats["exact_approximate"]:
+        return f"≈{number(stats['exact_loss'])} ±{number(stats['exact_error'], 1)}"
+    return number(stats["exact_loss"], 5)
 
 
 def page(data: Data) -> Page:
@@ -58,11 +58,11 @@ def page(data: Data) -> Page:
     return Page(data["title"] or "Loss by rule", parts, data["conclusion"])
 
 
-def deliberation_table(figures: Data) -> Table:
+def deliberation_table(stats: Data) -> Table:
     """How the talk ended."""
     rows = [
-        [name.replace("_", " "), number(value), number(figures.get(f"{name}_se"), 2)]
-        for name, value in figures.items()
+        [name.replace("_", " "), number(value), number(stats.get(f"{name}_se"), 2)]
+        for name, value in stats.items()
         if isinstance(value, float) and not name.endswith("_se")
     ]
     return Table(["deliberation", "estimate", "s.e."], rows)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.views import curves, maps
-from abm.views.grid import FIGURES, Grid, Results, axis_name, label
+from abm.views.grid import COLUMNS, Grid, Results, axis_name, label
 from abm.views.page import Page, Table, interval, number
 from abm.views.style import styled
 
@@ -18,7 +18,7 @@ Data = dict[str, Any]
 TALK = ("unanimous_right", "unanimous_right_se", "mean_rounds", "mean_rounds_se")
 """What is plotted unasked if the members deliberate."""
 PLOTS = (
-    *(name + kind for name in FIGURES for kind in ("", "-map", "-sensitivity")),
+    *(name + kind for name in COLUMNS for kind in ("", "-map", "-sensitivity")),
     *("gain", "winner", "speed-accuracy"),
 )
 """Every name that `plots` may give."""
@@ -31,7 +31,7 @@ _FEW_FACETS = 6
 def plots(about: Data, table: "pd.DataFrame") -> "dict[str, Figure]":
     """Curves for one axis, maps for two, facets beyond, and clouds for sampled points."""
     results, title, found = Results(about, table), about["title"], {}
-    columns = [x for x in dict.fromkeys([*about["plot"], *TALK]) if x in FIGURES and results.has(x)]
+    columns = [x for x in dict.fromkeys([*about["plot"], *TALK]) if x in COLUMNS and results.has(x)]
     if about["samples"]:
         for column, rules in about.get("sensitivity", {}).items():
             found[f"{column}-sensitivity"] = curves.sensitivity(rules, about["axes"], column)
@@ -68,7 +68,7 @@ def page(about: Data, table: "pd.DataFrame") -> Page:
         parts += [_method(about, results), _losses(about, results, best)]
         conclusion = _conclusion(results, best, clear)
     for column, rules in about.get("sensitivity", {}).items():
-        parts += [f"Sobol indices of {FIGURES[column]}", _indices(rules)]
+        parts += [f"Sobol indices of {COLUMNS[column]}", _indices(rules)]
     if failures:
         parts += [f"Point {x['point']} ({x['at']}) failed: {x['error']:.300}" for x in failures[:5]]
         conclusion = f"{len(failures):,} of {points:,} points failed. {conclusion}".strip()

@@ -14,7 +14,7 @@ from support import SIGMAS, group, sampled
 
 import abm
 from abm.experiments.evidence.bayes_factors import BayesFactors
-from abm.files import to_json
+from abm.io.files import to_json
 
 TURING = [
     (1, 0.9069517964, 0.0930482036, 0.4935969833, -4.5704331841),

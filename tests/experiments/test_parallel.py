@@ -10,8 +10,8 @@ import psutil
 import pytest
 from processes import ended, started, until, workers_of
 
-from abm.errors import InputError
-from abm.experiments.parallel import as_finished, spread
+from abm.config.errors import InputError
+from abm.engine.parallel import as_finished, spread
 
 
 def test_short_work_starts_no_process(monkeypatch):
@@ -51,7 +51,7 @@ def test_results_come_in_order_but_a_slow_job_holds_up_no_other():
 
 
 def test_a_batch_that_proves_slow_hands_back_the_rest(monkeypatch):
-    monkeypatch.setattr("abm.experiments.parallel._BATCH", 0.002)
+    monkeypatch.setattr("abm.engine.parallel._BATCH", 0.002)
     done = []
 
     def job(number):

@@ -5,7 +5,7 @@ import pytest
 
 import abm
 from abm.experiments.sweep.plan import Plan
-from abm.loading import parse
+from abm.scenario.loading import parse
 
 GROUP = "members.a = { count = 3, accuracy = 0.7 }\n[sweep]\n"
 PRIOR, COUNT, ACCURACY = "world.prior", "members.a.count", "members.a.accuracy"

@@ -62,9 +62,9 @@ def test_the_best_threshold_is_not_flattered_by_the_cases_that_chose_it():
     """The values say nothing, so every threshold truly loses a half."""
     rng = np.random.default_rng(1)
     tables = [pd.DataFrame({"state": [0, 1] * 20, "ln B": rng.normal(size=40)}) for _ in range(40)]
-    losses = [abm.evidence(samples=x).figures["best_threshold"]["loss"] for x in tables]
+    losses = [abm.evidence(samples=x).stats["best_threshold"]["loss"] for x in tables]
     assert np.mean(losses) == pytest.approx(0.5, abs=0.05)
-    assert abm.evidence(samples=tables[0][::-1]).figures["best_threshold"]["loss"] == losses[0]
+    assert abm.evidence(samples=tables[0][::-1]).stats["best_threshold"]["loss"] == losses[0]
 
 
 @pytest.mark.parametrize(

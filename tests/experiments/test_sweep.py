@@ -8,8 +8,8 @@ import pytest
 from scipy.stats import binom
 
 import abm
+from abm.engine.sampling import Sampler
 from abm.experiments.run import as_row
-from abm.experiments.sampling import Sampler
 from abm.experiments.sweep import precision
 
 JURY = {
@@ -61,7 +61,7 @@ def test_shared_draws_make_a_curve_monotone_where_noise_would_not():
 
 def test_long_points_and_executors_change_no_figure(monkeypatch):
     axes = {"trials": [100, 200_000], COUNT: [1, 3]}
-    monkeypatch.setattr("abm.experiments.sampling._VOTES_IN_A_JOB", 1)
+    monkeypatch.setattr("abm.engine.sampling._VOTES_IN_A_JOB", 1)
     alone = abm.sweep(JURY, axes, workers=1).to_frame()
     monkeypatch.setattr("abm.experiments.sweep.points._LONG", 2)
     with ThreadPoolExecutor(2) as threads:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 
 import abm
-from abm.files import to_json
+from abm.io.files import to_json
 
 
 def decide(*arguments, **options):

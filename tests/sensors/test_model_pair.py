@@ -104,7 +104,7 @@ def test_a_truth_from_the_prior_gives_a_true_bayes_factor_and_a_fixed_one_is_kep
     drawn = against_nothing(*line)._simulate(np.zeros(5000, bool), np.random.default_rng(1))
     assert np.exp(drawn).mean() == pytest.approx(1, abs=0.15)
     steep = against_nothing(*line, alternative_truth={"slope": 0.1})
-    found = [abm.evidence(x, seed=1, trials=2000).figures for x in (against_nothing(*line), steep)]
+    found = [abm.evidence(x, seed=1, trials=2000).stats for x in (against_nothing(*line), steep)]
     assert found[1]["positive"]["mean"] > 2 * found[0]["positive"]["mean"]
 
 

@@ -9,7 +9,7 @@ import pytest
 from pydantic import Field
 
 import abm
-from abm.loading import parse
+from abm.scenario.loading import parse
 
 
 def test_a_jump_finds_the_losses_worked_out_by_hand(tab):
@@ -18,7 +18,7 @@ def test_a_jump_finds_the_losses_worked_out_by_hand(tab):
     # Log-odds errs if both experts do, or if they split and most novices err.
     by_hand = {"majority": 0.12304, "log-odds": 0.01 + 0.18 * 0.352, "best-member": 0.1}
     for rule, loss in by_hand.items():
-        figures = live.figures["rules"][rule]
+        figures = live.stats["rules"][rule]
         assert figures["exact_loss"] == pytest.approx(loss)
         assert abs(figures["loss"] - loss) < 4 * figures["loss_se"]
 
@@ -211,5 +211,5 @@ def test_a_slow_exact_loss_waits_for_a_jump(tab):
     changes = {"world.correlation": 0.3, "members.jurors.count": 21, "rules": "majority"}
     page = tab("condorcet-jury", changes).do("view", name="So far")
     assert "Jump ahead for exact values" in page.view
-    figures = page.do("jump").live.figures["rules"]["majority"]
+    figures = page.do("jump").live.stats["rules"]["majority"]
     assert abs(figures["loss"] - figures["exact_loss"]) < 4 * figures["loss_se"]

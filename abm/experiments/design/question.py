@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm import exact as exactly
-from abm import files
-from abm.errors import BadKey, InputError, if_percent
+from abm.config.errors import BadKey, InputError, if_percent
+from abm.config.settings import as_key
+from abm.engine.parallel import Progress
 from abm.experiments.axes import Axis, plain, takes_whole_numbers
-from abm.experiments.design.readings import Gauge
+from abm.experiments.design.evaluation import Evaluator
 from abm.experiments.design.searches import Answer, Cheapest, Search, Smallest, Targets
-from abm.experiments.parallel import Progress
 from abm.experiments.run import solvable
-from abm.loading import ScenarioLike, load
-from abm.scenario import Scenario
-from abm.settings import as_key
+from abm.io import files
+from abm.scenario.definition import Scenario
+from abm.scenario.loading import ScenarioLike, load
 from abm.views import design as views
 
 if TYPE_CHECKING:
@@ -59,14 +59,14 @@ def design(
     candidates, continuous = _candidates(base, vary, values)
     # Any of the values could pass or fail by luck, so each interval allows for all of them.
     counted = len(candidates) if values is not None else min(len(candidates), FURTHEST_SLOW)
-    gauge = Gauge(base, vary, 1 - 0.05 / (counted + 20), exact, workers, executor)
+    evaluator = Evaluator(base, vary, 1 - 0.05 / (counted + 20), exact, workers, executor)
     searches: dict[str, Search] = {
-        rule.label: Cheapest(rule.label, gauge, targets, cost=member_cost)
+        rule.label: Cheapest(rule.label, evaluator, targets, cost=member_cost)
         if member_cost
-        else Smallest(rule.label, gauge, targets, continuous=continuous)
+        else Smallest(rule.label, evaluator, targets, continuous=continuous)
         for rule in (solvable(base) if exact else base).all_rules
     }
-    needed = targets.trials_needed(base, gauge.level)
+    needed = targets.trials_needed(base, evaluator.level)
     answers: dict[str, Answer] = {
         rule.label: {"value": None, "method": "sampled", "trials_needed": ceil(needed)}
         for rule in base.all_rules
@@ -76,7 +76,7 @@ def design(
     for done, value in enumerate(candidates):
         if not going:
             break
-        readings = gauge.read(value, going, lambda rule, x: searches[rule].hopeless(x))
+        readings = evaluator.read(value, going, lambda rule, x: searches[rule].hopeless(x))
         for rule, reading in readings.items():
             searches[rule].see(value, reading)
             tired = reading.trials and values is None and not continuous
@@ -84,8 +84,8 @@ def design(
                 going.remove(rule)
         if progress:
             progress(done + 1, len(candidates))
-    if gauge.first_refusal and not any(search.seen for search in searches.values()):
-        raise gauge.first_refusal
+    if evaluator.first_refusal and not any(search.seen for search in searches.values()):
+        raise evaluator.first_refusal
     rules = {rule: answers.get(rule) or _answer(search) for rule, search in searches.items()}
     question = {"vary": vary, "targets": asked, "member_cost": member_cost}
     return DesignResult(base, question, rules, searches)

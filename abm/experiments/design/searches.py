@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from math import inf, log
 from typing import Any
 
-from abm.experiments.design.readings import Gauge, Outlook, Reading
-from abm.scenario import Scenario
+from abm.experiments.design.evaluation import Evaluator, Outlook, Reading
+from abm.scenario.definition import Scenario
 
 Answer = dict[str, Any]
 _ROUNDING = 1e-12
@@ -45,7 +45,7 @@ class Search:
     """One rule's search. It is shown the values in rising order until it is `over`."""
 
     rule: str
-    gauge: Gauge
+    evaluator: Evaluator
     targets: Targets
     seen: dict[Any, Reading] = field(default_factory=dict)
     over: bool = False
@@ -66,12 +66,12 @@ class Search:
         answer = {"value": value, "value_interval": None if low is None else [low, high]}
         answer["searched"] = [min(self.seen), max(self.seen)]
         if value is not None:
-            return answer | self._figures(value)
+            return answer | self._stats(value)
         nearest = min(self.seen, key=lambda each: self.targets.shortfall(self.seen[each]))
-        return answer | {"nearest": {"value": nearest} | self._figures(nearest)}
+        return answer | {"nearest": {"value": nearest} | self._stats(nearest)}
 
-    def _figures(self, value: Any) -> Answer:
-        return self.gauge.read(value, [self.rule])[self.rule].to_row()
+    def _stats(self, value: Any) -> Answer:
+        return self.evaluator.read(value, [self.rule])[self.rule].to_row()
 
 
 @dataclass
@@ -101,7 +101,7 @@ class Smallest(Search):
             middle = float(f"{(left[0] + right[0]) / 2:.9g}")
             finest = (2e-3 if right[1].trials else 1e-7) * abs(middle)
             if right[0] - left[0] > finest and halvings < 30:
-                read = self.gauge.read(middle, [self.rule], lambda _, x: self.hopeless(x))
+                read = self.evaluator.read(middle, [self.rule], lambda _, x: self.hopeless(x))
                 if read:
                     between = (middle, read[self.rule])
                     found = self._first(left, between, outlook, halvings + 1)
@@ -133,7 +133,7 @@ class Cheapest(Search):
         if not self.targets.missed(reading, "worst"):
             self._ceiling = min(self._ceiling, self._total(reading, "worst"))
         # No larger group can win once its members cost more than never erring would save.
-        flawless = self.gauge.base.task.expected_loss(0, 0)
+        flawless = self.evaluator.base.task.expected_loss(0, 0)
         self.over = flawless + self.cost * (reading.members + 1) >= self._ceiling
 
     def answer(self) -> Answer:

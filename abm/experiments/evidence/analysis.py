@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abm import files
-from abm.errors import InputError
+from abm.config.errors import InputError
+from abm.engine.parallel import Progress
+from abm.engine.sampling import Sampler
 from abm.experiments.evidence import closed_forms
 from abm.experiments.evidence.bayes_factors import JEFFREYS, BayesFactors
 from abm.experiments.evidence.pooled import balanced, doubts, gather, pooling
 from abm.experiments.evidence.thresholds import analyse
-from abm.experiments.parallel import Progress
 from abm.experiments.run import as_row
-from abm.experiments.sampling import Sampler
-from abm.loading import ScenarioLike, load
+from abm.io import files
 from abm.pools import Pool
-from abm.scenario import Scenario
+from abm.scenario.definition import Scenario
+from abm.scenario.loading import ScenarioLike, load
 from abm.sensors import Sensor
 from abm.task import LARGEST_LOSS, Task
 from abm.views import evidence as views
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from abm.tables import TableLike
+    from abm.io.tables import TableLike
 
 MOST_THRESHOLDS = 1000
 _SENSOR_TRIALS = 10_000
@@ -105,11 +105,11 @@ def evidence(
         "learning_steps": scenario.learning and scenario.learning.steps,
         "caveats": caveats,
     }
-    figures = analyse(seen, scenario.task, thresholds, calibrated=not caveats)
+    stats = analyse(seen, scenario.task, thresholds, calibrated=not caveats)
     options = [f"--threshold={each!r}" for each in thresholds if tuple(thresholds) != JEFFREYS]
     options += [f"--member={member}"] * bool(member) + ["--no-exact"] * (exact is False)
     repeat = shlex.join(["abm", "evidence", "scenario.toml", *options])
-    return EvidenceResult(about | figures, seen, scenario, repeat)
+    return EvidenceResult(about | stats, seen, scenario, repeat)
 
 
 def _checked(name: str, value: Any, low: float, high: float) -> float:
@@ -167,7 +167,7 @@ def _from_samples(
 class EvidenceResult:
     """What `evidence` found."""
 
-    figures: dict[str, Any]
+    stats: dict[str, Any]
     bayes_factors: BayesFactors
     """The whole distribution, for rates at any other threshold."""
     scenario: Scenario | None = None
@@ -176,13 +176,13 @@ class EvidenceResult:
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         head = {"format": files.FORMAT, "exact": self.bayes_factors.exact}
-        return head | {"conclusion": " ".join(views.conclusions(self.figures))} | self.figures
+        return head | {"conclusion": " ".join(views.conclusions(self.stats))} | self.stats
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each threshold."""
         import pandas as pd
 
-        return pd.DataFrame(map(as_row, self.figures["thresholds"]), dtype=float)
+        return pd.DataFrame(map(as_row, self.stats["thresholds"]), dtype=float)
 
     def plot(self) -> "Figure":
         """The histogram of ln B, power against false alarms, and PPP and benefit by threshold."""

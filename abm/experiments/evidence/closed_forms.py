@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from abm.config.traits import Distribution
 from abm.experiments.evidence.bayes_factors import BayesFactors
 from abm.group import Group
 from abm.opinion import Skill
-from abm.scenario import Scenario
-from abm.traits import Distribution
+from abm.scenario.definition import Scenario
 
 _MOST_SUMS = 2**20
 _MOST_SUMS_BESIDE_NORMAL = 256
@@ -72,7 +72,7 @@ def _voters(group: Group) -> tuple[np.ndarray, np.ndarray]:
 
 def _vote_sums(group: Group, positive: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each sum of llr that the bare votes can reach, in ascending order, and its chance."""
-    from abm.tails import count_distribution
+    from abm.numerics.tails import count_distribution
 
     sums, chances = np.zeros(1), np.ones(1)
     for (sensitivity, specificity), count in zip(*_voters(group), strict=True):

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abm.errors import InputError, suggest
+from abm.config.errors import InputError, suggest
 from abm.experiments.evidence.bayes_factors import BayesFactors
 from abm.pools import Sum
 from abm.rules import Confidence
-from abm.scenario import Scenario
+from abm.scenario.definition import Scenario
 from abm.sensors import Accuracy, Diffusion, Gaussian
 from abm.task import Loss
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from abm.errors import InputError, suggest
-from abm.tables import Table, TableLike, as_word, read_table
+from abm.config.errors import InputError, suggest
+from abm.io.tables import InputTable, TableLike, as_word, read_table
 
 _STATES = ("state", "true state", "truth", "true model", "true hypothesis", "hypothesis", "world")
 _FACTORS = ("b", "bf", "bayes factor", "b10", "bf10")
@@ -63,7 +63,7 @@ def _scale_named(typed: str) -> str:
     raise InputError(f"scale: must be B, ln or log10, not '{typed}'")
 
 
-def _value_place(table: Table, state_place: int, column: str | None, scale: str | None) -> int:
+def _value_place(table: InputTable, state_place: int, column: str | None, scale: str | None) -> int:
     if column is not None:
         if (place := table.find(column)) is None:
             table.refuse(f"has no column '{column}'; {suggest(column, table.names)}")

@@ -11,10 +11,10 @@ from abm.experiments.evidence.bayes_factors import (
     JEFFREYS,
     BayesFactors,
 )
-from abm.tally import Moments
+from abm.numerics.tally import Moments
 from abm.task import Task, Values
 
-Figures = dict[str, Any]
+Stats = dict[str, Any]
 
 
 def positive_predictive_power(prior: float, power: Values, false_alarm_rate: Values) -> Values:
@@ -40,7 +40,7 @@ def _loss_gain(task: Task) -> float:
 
 def analyse(
     seen: BayesFactors, task: Task, thresholds: Sequence[float] = JEFFREYS, calibrated: bool = False
-) -> Figures:
+) -> Stats:
     """All the figures of `abm evidence`. `seen` must hold cases of both states.
 
     `calibrated` promises that B is a true Bayes factor, whose best threshold is known.
@@ -76,7 +76,7 @@ def analyse(
     }
 
 
-def _moments(seen: BayesFactors, state: int) -> Figures:
+def _moments(seen: BayesFactors, state: int) -> Stats:
     mean, variance, cases = seen.mean[state], seen.variance[state], seen.cases[state]
     if not seen.exact:
         variance = variance * cases / (cases - 1) if cases > 1 else np.nan
@@ -98,7 +98,7 @@ def _interval(seen: BayesFactors, state: int, share: float) -> np.ndarray:
     return np.array(Moments(cases, cases, count, count).interval(0, 1))
 
 
-def _at_threshold(seen: BayesFactors, task: Task, threshold: float) -> Figures:
+def _at_threshold(seen: BayesFactors, task: Task, threshold: float) -> Stats:
     power, alarms = seen.above(np.log(threshold))
     powers, alarm_rates = _interval(seen, 0, power), _interval(seen, 1, alarms)
     ppp = positive_predictive_power(task.prior, power, alarms)
@@ -125,7 +125,7 @@ def _errors_at(seen: BayesFactors, level: float) -> np.ndarray:
     return seen.between([level]).diagonal()
 
 
-def _priced(seen: BayesFactors, task: Task, errors: np.ndarray) -> Figures:
+def _priced(seen: BayesFactors, task: Task, errors: np.ndarray) -> Stats:
     ends = [_interval(seen, state, rate) for state, rate in enumerate(errors)]
     return {
         "loss": float(task.expected_loss(*errors)),
@@ -133,7 +133,7 @@ def _priced(seen: BayesFactors, task: Task, errors: np.ndarray) -> Figures:
     }
 
 
-def _best_threshold(seen: BayesFactors, task: Task, calibrated: bool) -> Figures:
+def _best_threshold(seen: BayesFactors, task: Task, calibrated: bool) -> Stats:
     """A true Bayes factor is best acted on where llr + bias = 0; for any other we search."""
     level = nominal = 0 - task.bias
     errors = nominal_errors = _errors_at(seen, nominal)
@@ -181,7 +181,7 @@ def _held_out_errors(seen: BayesFactors, task: Task) -> np.ndarray:
     return np.mean(errors, axis=0)
 
 
-def _decisive(seen: BayesFactors, task: Task, shares: np.ndarray) -> Figures:
+def _decisive(seen: BayesFactors, task: Task, shares: np.ndarray) -> Stats:
     """How often evidence of 100:1 or more misleads, for each state that it may favour."""
     found = {}
     for state, (side, end) in enumerate((("positive", -1), ("negative", 0))):

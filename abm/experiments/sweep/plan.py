@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from abm.errors import BadKey, InputError, suggest
+from abm.config.errors import BadKey, InputError, suggest
+from abm.config.settings import Settings, as_key, as_kind, explain, fields_of
 from abm.experiments.axes import MOST_POINTS, Axis, is_span, plain
 from abm.experiments.sweep import sensitivity
-from abm.scenario import Scenario
-from abm.settings import Settings, as_key, as_kind, explain, fields_of
-from abm.views.grid import FIGURES
+from abm.scenario.definition import Scenario
+from abm.views.grid import COLUMNS
 
 MOST_KEYS = 50
 Point = dict[str, Any]
@@ -48,9 +48,9 @@ class Options(Settings):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        for figure in self.plot:
-            if figure not in FIGURES:
-                raise BadKey("plot", f"'{figure}' cannot be plotted; {suggest(figure, FIGURES)}")
+        for column in self.plot:
+            if column not in COLUMNS:
+                raise BadKey("plot", f"'{column}' cannot be plotted; {suggest(column, COLUMNS)}")
         if self.exact and self.precision:
             raise BadKey("precision", "clashes with exact, which has no error; remove one")
         if self.scattered and not self.samples:

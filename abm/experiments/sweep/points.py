@@ -7,15 +7,15 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import dataclass
 from typing import Any
 
-from abm.errors import InputError
+from abm.config.errors import InputError
+from abm.config.settings import as_kind
+from abm.engine.sampling import Sampler
 from abm.experiments.run import RunResult, as_row, run, solvable
-from abm.experiments.sampling import Sampler
 from abm.experiments.sweep import precision
 from abm.experiments.sweep.plan import Point, cell
 from abm.experiments.sweep.store import Row
-from abm.loading import plugins
-from abm.scenario import Scenario
-from abm.settings import as_kind
+from abm.scenario.definition import Scenario
+from abm.scenario.loading import plugins
 
 _LONG = 200
 """A point of more jobs than this, some 20 seconds, is shared among the workers."""
@@ -35,7 +35,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Surveyor:
+class PointRunner:
     """The work of one job: given a numbered point, it returns the outcome."""
 
     base: Scenario

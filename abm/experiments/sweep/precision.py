@@ -6,10 +6,10 @@ a pilot with its own draws sets the number, and is then thrown away (two stages,
 
 from math import ceil, log2, sqrt
 
-from abm.errors import InputError
-from abm.experiments.sampling import Sampler, block_size
-from abm.scenario import MOST_TRIALS, Scenario
-from abm.tally import Moments, Tally
+from abm.config.errors import InputError
+from abm.engine.sampling import Sampler, block_size
+from abm.numerics.tally import Moments, Tally
+from abm.scenario.definition import MOST_TRIALS, Scenario
 
 _FIRST_PILOT = 1000
 _MARGIN = 4.5

@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from abm import files
-from abm.errors import InputError
+from abm.config.errors import InputError
 from abm.experiments.sweep import sensitivity
 from abm.experiments.sweep.plan import read_options
 from abm.experiments.sweep.store import Store
+from abm.io import files
 from abm.views import sweep as views
 from abm.views.grid import axis_name
 from abm.views.page import Page
@@ -20,7 +20,7 @@ from abm.views.style import styled
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
+    from matplotlib.column import Figure
 
 TABLE, ABOUT, SCENARIO, FAILURES = "results.csv", "sweep.json", "scenario.toml", "failures.csv"
 FORMATS = ("pdf", "svg")
@@ -107,9 +107,9 @@ def redraw(
     except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
         cure = "repeat the `abm sweep` command, which rewrites them without rerunning"
         raise InputError(f"{folder}: {TABLE} or {ABOUT} was changed ({error}); {cure}") from None
-    for figure in chosen.get("plot", ()):
-        if figure not in result.table:
-            raise InputError(f"{folder / TABLE}: has no column '{figure}'; plot another")
+    for column in chosen.get("plot", ()):
+        if column not in result.table:
+            raise InputError(f"{folder / TABLE}: has no column '{column}'; plot another")
     return result.draw(also)
 
 
@@ -141,8 +141,8 @@ def _keys(about: dict[str, Any]) -> list[str]:
 def _csv_parts(kept: Store, keys: list[str]) -> Iterator[str]:
     import pandas as pd
 
-    figures = [name for name in kept.columns() if name != "point"]
-    columns, rows = list(dict.fromkeys([*keys, "rule", "loss", *figures, "point"])), kept.rows()
+    stats = [name for name in kept.columns() if name != "point"]
+    columns, rows = list(dict.fromkeys([*keys, "rule", "loss", *stats, "point"])), kept.rows()
     yield (header := files.to_csv(pd.DataFrame(columns=columns)))
     while part := list(islice(rows, _ROWS_AT_ONCE)):
         yield files.to_csv(pd.DataFrame(part, columns=columns)).removeprefix(header)
@@ -176,9 +176,9 @@ def _read(folder: Path, about: dict[str, Any]) -> SweepResult:
 def _indices(about: dict[str, Any], table: "pd.DataFrame") -> dict[str, Any]:
     """By figure, rule and axis, for the figures that every point has."""
     axes, found = [axis_name(axis) for axis in about["axes"]], dict[str, Any]()
-    for figure in (name for name in about["plot"] if name in table):
-        for rule, values in table.groupby("rule", sort=False, observed=True)[figure]:
+    for column in (name for name in about["plot"] if name in table):
+        for rule, values in table.groupby("rule", sort=False, observed=True)[column]:
             if values.count() == about["points"]:
                 each = sensitivity.indices(values.to_numpy(float), axes, about["seed"])
-                found.setdefault(figure, {})[rule] = each
+                found.setdefault(column, {})[rule] = each
     return found

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from abm import files
-from abm.errors import InputError
+from abm.config.errors import InputError
+from abm.io import files
 
 NAME = "points.sqlite"
 _AFRESH = "choose another folder, or pass --overwrite to replace it"

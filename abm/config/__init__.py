@@ -1,0 +1,1 @@
+"""Validated tables: the base of all settings, traits, dotted keys and errors."""

@@ -1,0 +1,43 @@
+"""Dotted keys, such as `members.novices.count`, into the tables of a scenario."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from abm.config.errors import BadKey, suggest
+from abm.config.settings import Settings, as_key, as_kind
+
+
+def assign(table: Any, key: str, value: Any, parent: str = "") -> None:
+    """Set a dotted key. Lists take a rule's name or a position from 1; names may hold dots."""
+    if isinstance(table, list):
+        places: dict[str, Any] = {str(i + 1): i for i in range(len(table))}
+        if parent == "rules":
+            table[:] = map(_rule_table, table)
+            places |= {rule.get("name", rule.get("rule")): i for i, rule in enumerate(table)}
+    elif isinstance(table, dict):
+        places = {name: name for name in table}
+    else:
+        raise BadKey(key, f"'{parent}' is a single value, with no keys or items below it")
+    starts = [name for name in places if key == name or key.startswith(f"{name}.")]
+    head = max(starts, key=len) if starts else key.partition(".")[0]
+    rest = key[len(head) + 1 :]
+    spelt = next((x for x in (head, as_key(head), as_kind(head)) if x in places), None)
+    if spelt is None and (isinstance(table, list) or (parent == "members" and rest)):
+        raise BadKey(key, f"'{parent}' has no '{head}'; {suggest(head, reversed(places))}")
+    place = places[spelt] if spelt else head if parent == "members" else as_key(head)
+    if rest:
+        if spelt is None:
+            table[place] = {}
+        assign(table[place], rest, value, str(place) if isinstance(table, dict) else head)
+    elif value is not None:
+        table[place] = value.tolist() if isinstance(value, np.generic) else deepcopy(value)
+    elif spelt is not None:
+        del table[place]
+
+
+def _rule_table(rule: Any) -> dict[str, Any]:
+    if isinstance(rule, Settings):
+        return rule.to_dict()
+    return rule if isinstance(rule, dict) else {"rule": as_kind(rule)}

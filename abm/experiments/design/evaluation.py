@@ -1,0 +1,165 @@
+"""How one rule fares at one value of a key, and how far that can be trusted."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from abm import exact as exactly
+from abm.config.errors import InputError
+from abm.engine.sampling import Sampler
+from abm.experiments.estimates import loss_interval
+from abm.numerics.tally import Moments, Tally
+from abm.scenario.definition import Scenario
+from abm.task import Task
+
+Outlook = Literal["best", "likely", "worst"]
+"""Which end of its interval to take a figure at, or else its estimate."""
+_FIRST_LOOK = 1000
+_GROWTH = 6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A quantity of which less is better."""
+
+    best: float
+    likely: float
+    worst: float
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One rule's `loss`, `miss_rate` and `false_alarm_rate`."""
+
+    stats: dict[str, Estimate]
+    members: int
+    trials: int = 0
+    """0 if it is calculated."""
+
+    def at(self, name: str, outlook: Outlook = "likely") -> float:
+        """One figure."""
+        return float(getattr(self.stats[name], outlook))
+
+    def to_row(self) -> dict[str, Any]:
+        """The figures as results name them."""
+        return {
+            "loss": self.at("loss"),
+            "loss_low": self.at("loss", "best"),
+            "loss_high": self.at("loss", "worst"),
+            "power": 1 - self.at("miss_rate"),
+            "false_alarm_rate": self.at("false_alarm_rate"),
+            "members": self.members,
+            "trials": self.trials,
+        }
+
+
+@dataclass
+class Evaluator:
+    """Takes readings of a scenario as one key varies, and remembers them."""
+
+    base: Scenario
+    key: str
+    level: float
+    """The confidence of each interval."""
+    exact: bool
+    workers: int | None
+    executor: Executor | None
+
+    def __post_init__(self) -> None:
+        self._known: dict[tuple[Any, str], Reading] = {}
+        self.first_refusal: InputError | None = None
+
+    def read(
+        self,
+        value: Any,
+        rules: Iterable[str],
+        hopeless: Callable[[str, Reading], bool] = lambda rule, reading: False,
+    ) -> dict[str, Reading]:
+        """Readings of those rules for which the value is valid.
+
+        Sampling stops early for a rule that is already `hopeless`.
+        """
+
+        def unsettled(rule: str) -> bool:
+            known = self._known.get((value, rule))
+            return not known or (0 < known.trials < self.base.trials and not hopeless(rule, known))
+
+        rules = list(rules)
+        for scenario in self.scenarios(value, [rule for rule in rules if unsettled(rule)]):
+            self._measure(value, scenario.prepared(), lambda x: x in rules and unsettled(x))
+        return {rule: self._known[value, rule] for rule in rules if (value, rule) in self._known}
+
+    def scenarios(self, value: Any, rules: list[str]) -> list[Scenario]:
+        """One with all these rules; or, where a rule such as a fixed quorum objects, one each."""
+        if not rules:
+            return []
+        try:
+            return [_keeping(self.base.with_changes({self.key: value}), rules)]
+        except InputError as error:
+            self.first_refusal = self.first_refusal or error
+        found = []
+        for rule in rules:
+            with suppress(InputError):
+                found.append(_keeping(self.base, [rule]).with_changes({self.key: value}))
+        return found
+
+    def _measure(self, value: Any, scenario: Scenario, wanted: Callable[[str], bool]) -> None:
+        task, members = scenario.task, sum(scenario.sizes.values())
+        for rule, solved in exactly.solve(scenario).items():
+            self._known[value, rule] = Reading(_calculated(task, solved), members)
+        trials = _FIRST_LOOK
+        while rules := [rule.label for rule in scenario.all_rules if wanted(rule.label)]:
+            if self.exact:
+                reason = exactly.obstacle(scenario, _keeping(scenario, rules).all_rules[0])
+                raise InputError(
+                    f"{scenario.source}: rules: '{rules[0]}' has no exact loss at "
+                    f"{self.key} = {value}, as {reason}; leave out --exact"
+                )
+            trials = trials if 2 * trials < self.base.trials else self.base.trials
+            look = _keeping(scenario, rules).model_copy(update={"trials": trials})
+            tally = Sampler(look).sample(self.workers, self.executor)
+            for rule in rules:
+                stats = _sampled(task, tally, rule, self.level)
+                self._known[value, rule] = Reading(stats, members, trials)
+            trials *= _GROWTH
+
+
+def _keeping(scenario: Scenario, labels: list[str]) -> Scenario:
+    """A rule's figures do not depend on which others are listed."""
+    kept = tuple(rule for rule in scenario.all_rules if rule.label in labels)
+    return scenario.model_copy(update={"rules": kept})
+
+
+def _calculated(task: Task, solved: exactly.Exact) -> dict[str, Estimate]:
+    def within(value: float, stake: float) -> Estimate:
+        error = solved.error / stake if stake else 0.0
+        return Estimate(value - error, value, value + error)
+
+    return {
+        "loss": within(solved.loss, 1),
+        "miss_rate": within(solved.miss_rate, task.stakes[0]),
+        "false_alarm_rate": within(solved.false_alarm_rate, task.stakes[1]),
+    }
+
+
+def _sampled(task: Task, tally: Tally, rule: str, level: float) -> dict[str, Estimate]:
+    loss: Moments = tally["loss", rule]
+
+    def rate(errors: float, cases: int) -> Estimate:
+        if not cases:
+            return Estimate(0.0, 1.0, 1.0)
+        # Decisions that share a history or a graph count as one, which errs on the safe side.
+        units = cases * loss.units / tally["decisions"]
+        low, high = Moments(cases, units, errors, errors).interval(0, 1, level)
+        return Estimate(low, errors / cases, high)
+
+    low, high = loss_interval(task, loss, level)
+    return {
+        "loss": Estimate(low, task.loss_range[0] + loss.mean, high),
+        "miss_rate": rate(tally["misses", rule], tally["positives"]),
+        "false_alarm_rate": rate(
+            tally["false_alarms", rule], tally["decisions"] - tally["positives"]
+        ),
+    }

@@ -1,0 +1,195 @@
+"""`abm sweep`: run a scenario at many points, and keep each as it finishes."""
+
+import json
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from abm.config.errors import InputError
+from abm.config.settings import Settings, fields_of
+from abm.engine.parallel import Progress, as_finished
+from abm.experiments.sweep import saved, store
+from abm.experiments.sweep.plan import Plan, Point, cell
+from abm.experiments.sweep.points import Outcome, PointRunner, classes_named, describe, fingerprint
+from abm.experiments.sweep.saved import SweepResult
+from abm.io import files
+from abm.scenario.loading import ScenarioLike, load
+
+_QUICKEST_POINT = 0.002
+"""Seconds; a first guess of whether workers will pay."""
+_FRUITLESS_TRIES = 3
+
+
+def sweep(
+    scenario: ScenarioLike,
+    axes: Mapping[str, Any] | None = None,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    trials: int | None = None,
+    seed: int | None = None,
+    exact: bool = False,
+    precision: float | None = None,
+    plot: Sequence[str] | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> SweepResult:
+    """Run every point of the scenario's [sweep] table; `axes` adds to it or replaces entries.
+
+    With `out`, each point is saved as it finishes, and the same call goes on from there. The
+    figures do not depend on `workers`, `executor` or interruptions.
+    """
+    scenario = load(scenario)
+    if trials is not None and precision is not None:
+        raise InputError("trials: clashes with precision, which sets them; give only one")
+    # What the caller fixes overrides the file.
+    changes: dict[str, Any] = {} if seed is None else {"seed": None}
+    changes |= {} if trials is None else dict.fromkeys(("trials", "exact", "precision"))
+    changes |= dict(axes or {}) | ({"plot": plot} if plot else {})
+    if exact or precision is not None:
+        changes |= {"exact": exact or None, "precision": precision}
+    plan = Plan(scenario, changes)
+    with TemporaryDirectory() as scratch, store.opened(Path(out or scratch), overwrite) as kept:
+        if seed is None and scenario.seed is None and kept.identity:
+            seed = kept.identity.get("seed")
+        base = scenario.model_copy(update={"sweep": None}).seeded(trials, seed)
+        classes = classes_named(base.to_dict(), plan.table)
+        runner = PointRunner(base, plan.options.exact, plan.options.precision, classes)
+        sweep_run = _SweepRun(plan, runner, kept, progress)
+        sweep_run.run(workers, executor)
+        result = saved.write(kept, sweep_run.about(), sweep_run.failures)
+        result = result.draw() if out else replace(result, table=result.to_frame(), folder=None)
+    if failed := len(sweep_run.failures):
+        warnings.warn(f"{failed:,} of {plan.size:,} points failed; see `failures`", stacklevel=2)
+    return result
+
+
+class _SweepRun:
+    """Works through the points that the store lacks."""
+
+    def __init__(
+        self, plan: Plan, runner: PointRunner, kept: store.Store, progress: Progress | None
+    ) -> None:
+        self.plan, self.runner, self.kept = plan, runner, kept
+        self.progress = progress or (lambda done, total: None)
+        self.identity = _identity(plan, runner)
+        self.resumed = kept.holds(self.identity)
+        self.settled = kept.finished(plan.size) if self.resumed else bytearray(plan.size)
+        self.done = self.settled.count(1)
+        self.failures: list[dict[str, Any]] = []
+
+    def run(self, workers: int | None, executor: Executor | None) -> None:
+        for number, point in self._pending():
+            self.runner.check(number, point)
+            self.progress(self.done, self.plan.size)
+        if not self.resumed:
+            saved.clear(self.kept.folder)
+            self.kept.begin(self.identity)
+        base = self.runner.base
+        repeatable = base.model_copy(update={"sweep": self.plan.table, "trials": base.trials})
+        with suppress(TypeError):  # no file can hold a Python object
+            files.write_text(self.kept.folder / saved.SCENARIO, repeatable.to_toml())
+        deaths: list[int] = []
+        while self.done < self.plan.size:
+            try:
+                self._work(workers, executor)
+            except BrokenExecutor:
+                # Fresh workers take over, unless they keep dying with nothing to show.
+                deaths.append(self.done)
+                if executor or deaths.count(self.done) == _FRUITLESS_TRIES:
+                    raise
+
+    def _pending(self) -> Iterator[tuple[int, Point]]:
+        points = enumerate(self.plan.points(self.runner.base.seed))
+        return ((number, point) for number, point in points if not self.settled[number])
+
+    def _work(self, workers: int | None, executor: Executor | None) -> None:
+        count, long = self.plan.size - self.done, []
+        jobs = as_finished(self.runner, self._pending(), count, workers, executor, _QUICKEST_POINT)
+        with closing(jobs):
+            for _, outcome in jobs:
+                if outcome.jobs:
+                    long.append(outcome)
+                else:
+                    self._keep(outcome)
+                self.progress(self.done, self.plan.size)
+        # From here progress is counted in jobs, as one point may take hours.
+        before, total = 0, sum(outcome.jobs for outcome in long)
+
+        def progress(done: int, _: int) -> None:
+            self.progress(before + done, total)
+
+        for outcome in long:
+            how = {"workers": workers, "executor": executor, "progress": progress}
+            self._keep(self.runner.share_out(outcome, **how))
+            before += outcome.jobs
+
+    def _keep(self, outcome: Outcome) -> None:
+        if outcome.rows:
+            self.kept.add(outcome.number, outcome.rows)
+        else:
+            where = {"point": outcome.number + 1, "at": describe(outcome.point)}
+            self.failures.append(where | {"error": outcome.failure})
+        self.settled[outcome.number] = 1
+        self.done += 1
+
+    def about(self) -> dict[str, Any]:
+        """The provenance, and all that the plots need besides the table."""
+        base, options = self.runner.base, self.plan.options
+        axes = [
+            {
+                "keys": list(axis.keys),
+                "values": [[cell(row.get(key)) for key in axis.keys] for row in axis.rows],
+                "log": axis.log,
+            }
+            for axis in self.plan.axes
+        ]
+        return {
+            "format": files.FORMAT,
+            "title": base.title,
+            "seed": base.seed,
+            "points": self.plan.size,
+            "design": options.design,
+            "samples": options.samples,
+            "exact": options.exact,
+            "precision": options.precision,
+            "plot": options.plot,
+            "axes": axes,
+            "scenario": _as_json(base.to_dict(resolved=True)),
+            "plugins": self.identity["plug-ins"],
+            "versions": files.versions(),
+        }
+
+
+def _identity(plan: Plan, runner: PointRunner) -> dict[str, Any]:
+    """All that the figures depend on, so that two sweeps never mix in one table."""
+    base = runner.base
+    apart = ("format", "title", "seed", "trials", "sweep")
+    table = {key: x for key, x in plan.table.items() if key not in ("plot", "exact", "precision")}
+    sampled = not (runner.exact or runner.precision)
+    identity = {
+        "format": files.FORMAT,
+        "release": files.versions()["consensus-abm"],
+        "scenario": {key: value for key, value in base.to_dict().items() if key not in apart},
+        "seed": base.seed,
+        "trials": base.trials if sampled else None,
+        "precision": "exact" if runner.exact else runner.precision,
+        "points": [plan.keys, table],
+        "plug-ins": {vars(each)["kind"]: fingerprint(each) for each in runner.classes},
+    }
+    return _as_json(identity)
+
+
+def _as_json(data: dict[str, Any]) -> dict[str, Any]:
+    def stand_in(thing: Any) -> Any:
+        if isinstance(thing, Settings):
+            return {key: getattr(thing, key) for key in fields_of(type(thing))}
+        return fingerprint(thing)
+
+    return dict(json.loads(json.dumps(data, default=stand_in)))

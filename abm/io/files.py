@@ -1,0 +1,97 @@
+"""Reading users' files, and writing ours without harming theirs."""
+
+import json
+import logging
+import platform
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from abm.config.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+"""The version of every format that we write."""
+
+
+# It logs what `decode` goes on to report properly.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+
+
+def read_text(path: Path, limit: int) -> str:
+    """The text of a file of at most `limit` bytes, saved by any usual editor or spreadsheet."""
+    try:
+        with path.open("rb") as file:
+            # In pieces, since one read would set aside the whole limit for the smallest file.
+            pieces = iter(lambda: file.read(2**20), b"")
+            data = b"".join(islice(pieces, limit // 2**20 + 1))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > limit:
+        raise InputError(f"{path}: is larger than the limit of {limit // 2**20} MB")
+    return decode(data, str(path))
+
+
+def decode(data: bytes, source: str) -> str:
+    """Text from UTF-8, UTF-16 or Windows-1252 bytes."""
+    # It tries these in order after a byte-order mark. Statistical detectors misread short UTF-8.
+    from bs4.dammit import UnicodeDammit
+
+    found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    known = str(found.original_encoding).startswith(("utf", "cp1252"))
+    if found.unicode_markup and (found.contains_replacement_characters or not known):
+        raise InputError(f"{source}: is not text in a known encoding; save it as UTF-8")
+    return found.unicode_markup or ""
+
+
+def claim_folder(folder: str | Path, overwrite: bool = False) -> Path:
+    """Make a folder for results, refusing one that already holds files."""
+    folder = Path(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        occupied = any(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
+    if occupied and not overwrite:
+        raise InputError(f"{folder}: is not empty; choose another folder, or pass --overwrite")
+    return folder
+
+
+def to_json(data: Any) -> str:
+    """Strict JSON: a NaN or an infinity is our bug, and must not reach a user's parser."""
+    return json.dumps(data, indent=2, allow_nan=False) + "\n"
+
+
+def to_csv(frame: "pd.DataFrame") -> str:
+    """CSV in which text that a spreadsheet would run as a formula is marked as text."""
+
+    def defuse(cell: Any) -> Any:
+        formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+        return f"'{cell}" if formula else cell
+
+    safe = frame.rename(columns=defuse)
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = safe[column].map(defuse)
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def write_text(path: Path, text: str | Iterable[str]) -> None:
+    """Write UTF-8 whole or not at all, so that a crash or a full disk leaves no half file."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines([text] if isinstance(text, str) else text)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def versions() -> dict[str, str]:
+    """The software that a result depends on."""
+    from importlib.metadata import version
+
+    packages = ("consensus-abm", "mesa", "numpy", "scipy", "numba", "networkx")
+    return {"python": platform.python_version()} | {name: version(name) for name in packages}

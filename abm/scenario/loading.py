@@ -1,0 +1,140 @@
+"""Finding and reading scenario files and plug-ins."""
+
+import re
+import runpy
+import tomllib
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from abm.config.errors import InputError, suggest
+from abm.io.files import read_text
+from abm.rules import Rule
+from abm.scenario.definition import Scenario
+from abm.sensors import Sensor
+
+LARGEST_FILE = 64 * 2**20
+DEEPEST = 10
+
+ScenarioLike = Scenario | Mapping[str, Any] | str | Path
+"""A scenario, its tables, a path, or the name of a bundled scenario."""
+
+_plugins: list[dict[str, Any]] = []
+"""Keeps plug-ins' classes alive: Python tracks subclasses only weakly."""
+
+
+def _bundled() -> dict[str, Path]:
+    package = Path(__file__).parent.parent
+    installed, checkout = package / "bundled", package.parent / "scenarios"
+    folder = installed if installed.is_dir() else checkout
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def scenarios() -> dict[str, str]:
+    """The name of each bundled scenario, and the question that it asks."""
+    return {
+        name: path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+        for name, path in _bundled().items()
+    }
+
+
+def load(scenario: ScenarioLike, changes: Mapping[str, Any] | None = None) -> Scenario:
+    """Read and validate a scenario, then set any dotted keys in `changes`."""
+    if isinstance(scenario, Mapping):
+        scenario = Scenario.from_dict(scenario)
+    elif not isinstance(scenario, Scenario):
+        path, bundled = Path(scenario), _bundled()
+        if (path.is_dir() or not path.exists()) and str(scenario) in bundled:
+            path = bundled[str(scenario)]
+        elif not path.exists():
+            cure = suggest(path.stem, bundled)
+            raise InputError(f"{scenario}: is neither a file nor a bundled scenario; {cure}")
+        scenario = parse(read_text(path, LARGEST_FILE), str(scenario), path.parent)
+    return scenario.with_changes(changes) if changes else scenario
+
+
+def parse(text: str, source: str, folder: Path | None = None) -> Scenario:
+    """A scenario from TOML. It may name other files only if it came from a `folder`."""
+    try:
+        table = tomllib.loads(text)
+        _check_depth(table)
+    except RecursionError:
+        raise InputError(f"{source}: is nested more than {DEEPEST} deep") from None
+    except ValueError as error:
+        raise InputError(f"{source}: is not valid TOML: {error}{_hint(text, error)}") from None
+    network = table.get("deliberation")
+    network = network.get("network") if isinstance(network, dict) else None
+    if isinstance(network, dict) and isinstance(name := network.get("edges"), str):
+        if folder is None:
+            raise InputError(f"{source}: deliberation.network.edges: list the edges, not a file")
+        network["edges"] = _read_edges(folder / name)
+    return Scenario.from_dict(table, source)
+
+
+def _check_depth(value: Any, depth: int = 0) -> None:
+    if depth > DEEPEST:
+        raise RecursionError
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, dict | list):
+            _check_depth(item, depth + 1)
+
+
+def _hint(text: str, error: ValueError) -> str:
+    """The line at fault, with the cure for the slips that people usually make."""
+    if not (found := re.search(r"line (\d+)", str(error))):
+        return ""
+    line = text.split("\n")[int(found[1]) - 1].strip()[:200]
+    cures = {
+        r"\xa0": "replace the no-break space with a plain one",
+        r"\r.": "save it with ordinary line ends",
+        r"^```": "remove the ``` lines",
+        r"[“”‘’]": 'use straight quotes (")',
+        r"=\s*[\d.]+\s*%": "write a share, such as 0.7 for 70%",
+        r"=\s*-?\d+,\d": "write decimals with a point, and thousands with _ or nothing",
+        r"[=\[,]\s*-?\.\d": "write a digit before the point, as in 0.7",
+        r"=\s*(True|False|TRUE|FALSE)": "write true and false in lower case",
+        r"=\s*\[?\s*[A-Za-z]": "put text in quotes",
+        r"^[\w.]+\s*:": "write key = value",
+        r"^[^=\[#]+$": "start a comment with #",
+    }
+    cure = next((f"  ({cure})" for slip, cure in cures.items() if re.search(slip, line)), "")
+    return f"\n    {line}{cure}"
+
+
+def _read_edges(path: Path) -> list[list[int | str]]:
+    """Two members a line, apart by a comma, semicolon, tab or spaces, under an optional header."""
+    edges: list[list[int | str]] = []
+    for number, line in enumerate(read_text(path, LARGEST_FILE).splitlines(), 1):
+        line = re.sub(r"#(\s.*|$)", "", line)  # a comment, but not a spreadsheet's #N/A
+        cells = re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else r"\s+", line)
+        ends = [cell for each in cells if (cell := each.strip().strip('"'))]
+        # A member's name or number ends in a digit, which a title or a header seldom does.
+        heading = not edges and not any(re.fullmatch(r"(.*\.)?\d+", end) for end in ends)
+        if not ends or heading:
+            continue
+        if len(ends) != 2:
+            raise InputError(f"{path}: line {number}: give two members a line, not '{line:.60}'")
+        whole = (re.fullmatch(r"(\d{1,9})(\.0+)?", end) for end in ends)
+        edges.append([int(each[1]) if each else end for each, end in zip(whole, ends, strict=True)])
+    if not edges:
+        raise InputError(f"{path}: has no edges; give two members a line, as in 1,2")
+    return edges
+
+
+def load_plugin(path: str | Path) -> None:
+    """Run a Python file, so that scenarios can name the sensors and rules that it defines."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such plug-in file")
+    try:
+        _plugins.append(runpy.run_path(str(path), run_name="abm_plugin"))
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f"line {frame.lineno}: " for frame in frames if frame.filename == str(path)]
+        raise InputError(f"{path}: {''.join(lines[-1:])}{type(error).__name__}: {error}") from error
+
+
+def plugins() -> list[type]:
+    """Users' sensors and rules. A job that carries this list can name them on another machine."""
+    classes = [*Sensor.kinds().values(), *Rule.kinds().values()]
+    return [each for each in classes if not each.__module__.startswith("abm.")]

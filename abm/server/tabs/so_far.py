@@ -1,0 +1,91 @@
+"""The running score: loss, the kinds of mistake, and whether confidence can be trusted."""
+
+import numpy as np
+from markupsafe import Markup
+
+from abm.server.chart import Chart, ChartAxis, padded
+from abm.server.live import Live
+from abm.server.markup import NEITHER, card, colour, grid, join, keyed, legend, tag
+from abm.server.stage import GAUGED_MEMBERS
+from abm.server.tabs.base import Tab
+from abm.views.page import Table, interval, number
+
+_FEWEST_CLAIMS = 10
+
+
+class SoFar(Tab):
+    name = "So far"
+
+    def draw(self, live: Live) -> Markup:
+        about = "A miss is a wrong no, and a false alarm a wrong yes. A tie counts half to each."
+        return join(
+            [
+                tag("div.banner", live.stats["conclusion"]),
+                tag("div.pair", _running(live), _reliability(live)),
+                card("Loss and confusion counts", about, grid(scores(live))),
+            ]
+        )
+
+
+def scores(live: Live) -> Table:
+    """Each rule's loss, and how many decisions ended in each way."""
+    tally, rows = live.tally, []
+    positives = tally["positives"]
+    for place, (rule, each) in enumerate(live.stats["rules"].items()):
+        misses, alarms = tally["misses", rule], tally["false_alarms", rule]
+        counts = (positives - misses, misses, alarms, live.decisions - positives - alarms)
+        losses = [number(each["loss"]), interval(each["loss_interval"], 3)]
+        losses.append("≈" * bool(each["exact_approximate"]) + number(each["exact_loss"]))
+        shown = [f"{count:,.1f}".removesuffix(".0") for count in counts]
+        rows.append([keyed(rule, colour(place)), *losses, *shown])
+    outcomes = ["hits", "misses", "false alarms", "right rejections"]
+    return Table(["rule", "loss", "95% interval", "exact loss", *outcomes], rows)
+
+
+def _running(live: Live) -> Markup:
+    latest = live.stats["rules"]
+    history = [each for each in live.history if each[0] < live.decisions]
+    history.append((live.decisions, latest))
+    counts = np.array([count for count, _ in history])
+    # The scale follows the latest figures, so that it closes in as they settle.
+    ends = [end for each in latest.values() for end in each["loss_interval"]]
+    ends += [exact.loss for exact in live.exact.values()]
+    least, most = live.model.task.loss_range
+    span = [least, min(most, least + 1.5 * (max(ends) - least))]
+    x = ChartAxis("decisions", [1, max(10, 1.2 * live.decisions)], log=True)
+    chart = Chart(x, ChartAxis("loss per decision", padded(span)), height=290)
+    for place, rule in enumerate(latest):
+        low, high = np.transpose([rules[rule]["loss_interval"] for _, rules in history])
+        chart.band(counts, low, high, colour(place), 0.3 / max(len(latest), 2))
+    for place, rule in enumerate(latest):
+        if rule in live.exact:
+            chart.level(live.exact[rule].loss, colour(place))
+        chart.line(live.decisions, latest[rule]["loss_interval"], colour(place))
+        chart.series(counts, [rules[rule]["loss"] for _, rules in history], place, slice(-1, None))
+    about = "Mean loss so far, shaded with its 95% interval. "
+    about += (
+        "Jump ahead for exact values." if live.unsolved else "Dashes are exact." * bool(live.exact)
+    )
+    return card("Realised loss", about, chart, legend(list(latest)))
+
+
+def _reliability(live: Live) -> Markup:
+    curves = {}
+    for (kind, name), (claims, confidence, right) in live.model.calibration.sums.items():
+        enough = claims >= _FEWEST_CLAIMS
+        who = name if kind == "cohort" else f"the group, by {name}"
+        curves[who] = confidence[enough] / claims[enough], right[enough] / claims[enough]
+    lowest = min([0.47, *(right.min(initial=1) - 0.03 for _, right in curves.values())])
+    axes = ChartAxis("stated confidence", [0.49, 1.01]), ChartAxis("share right", [lowest, 1.02])
+    chart = Chart(*axes, height=290)
+    chart.line([0.5, 1], [0.5, 1], NEITHER, dashed=True)
+    chart.text(1, lowest, "below the dashes: overconfident", "end", -8)
+    for place, (confidence, right) in enumerate(curves.values()):
+        if confidence.size:
+            chart.series(confidence, right, place)
+    if not any(confidence.size for confidence, _ in curves.values()):
+        chart.text(0.5, 0.95, "Play or jump ahead to fill this in.")
+    about = "Are those who are 80% sure right 80% of the time?"
+    if max(live.setup.sizes.values()) > GAUGED_MEMBERS:
+        about += f" From {GAUGED_MEMBERS} members a cohort."
+    return card("Reliability of confidence", about, chart, legend(list(curves)))
