@@ -1,4 +1,5 @@
 from .agents import Member as Member
+from .config.errors import BadKey as BadKey
 from .config.errors import InputError as InputError
 from .config.traits import NonNegative as NonNegative
 from .config.traits import Positive as Positive
@@ -10,11 +11,13 @@ from .experiments.evidence.analysis import EvidenceResult as EvidenceResult
 from .experiments.evidence.analysis import evidence as evidence
 from .experiments.figures import FiguresResult as FiguresResult
 from .experiments.figures import figures as figures
+from .experiments.result import Result as Result
 from .experiments.run import RunResult as RunResult
 from .experiments.run import run as run
 from .experiments.sweep.runner import sweep as sweep
 from .experiments.sweep.saved import SweepResult as SweepResult
 from .experiments.sweep.saved import redraw as redraw
+from .interaction import Interaction as Interaction
 from .model import GroupModel as GroupModel
 from .opinion import Opinion as Opinion
 from .opinion import Skill as Skill
@@ -22,6 +25,7 @@ from .panels import FitResult as FitResult
 from .panels import decide as decide
 from .panels import fit as fit
 from .panels.simulate import simulate_votes as simulate_votes
+from .pools import Pool as Pool
 from .rules import Rule as Rule
 from .scenario.definition import Scenario as Scenario
 from .scenario.json_schema import schema as schema
@@ -31,4 +35,5 @@ from .sensors import Sensor as Sensor
 from .sensors.model_pair import ModelPair as ModelPair
 from .server import serve as serve
 from .task import Task as Task
+from .views.page import Table as Table
 from .world import World as World

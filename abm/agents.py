@@ -1,26 +1,49 @@
-"""A member of the group: it senses the world, weighs its opinion and votes."""
+"""A member of the group: it senses the world, weighs its opinion and votes.
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+Equation numbers are those of Marshall, Brown & Radford (2017), supplement.
+"""
+
+from typing import TYPE_CHECKING, Any
 
 import mesa
 import numpy as np
 
 from abm.cohort import Cohort
-from abm.config.traits import Distribution
-from abm.interaction.learning import Learning, Record
-from abm.interaction.reporting import misjudgement, signal
-from abm.numerics.kernels import look_up
-from abm.opinion import BareVote, Opinion, Skill
+from abm.config.kinds import MemberKind
+from abm.config.traits import Distribution, TraitLike
+from abm.numerics.arrays import Array, Floats, read_only
+from abm.opinion import Opinion, Skill
 from abm.rules import Rule, checked_ballot
-from abm.task import Values
 
 if TYPE_CHECKING:
     from abm.model import GroupModel
 
 
-class Member(mesa.Agent):
-    """One seat in the group. Its state is arrays with an entry for each replicate group."""
+class Member(mesa.Agent, MemberKind):
+    """One seat in the group. Its state is arrays, with an entry for each replicate group.
+
+    A subclass may override any method, and must treat each replicate group by itself. Give it a
+    `kind`, and a cohort asks for it with `agent = "KIND"`.
+
+    Parameters
+    ----------
+    model
+        The model, which creates its own members.
+    cohort, index
+        Its cohort's name, and its place there from 0.
+    description
+        Its traits as the scenario gives them, where some may be distributions.
+
+    Examples
+    --------
+    >>> class Contrarian(abm.Member):
+    ...     kind = "contrarian"
+    ...     def weigh(self, rule):
+    ...         return -super().weigh(rule)
+    >>> scenario = {"members": {"rebel": {"accuracy": 1, "agent": "contrarian"}}}
+    >>> abm.run(scenario).rules["majority"]["loss"]
+    1.0
+    """
 
     model: "GroupModel"
     opinion: Opinion
@@ -31,133 +54,111 @@ class Member(mesa.Agent):
         self.cohort = cohort
         self.index = index
         self.description = description
-        """Its traits as the scenario gives them, where some may be distributions."""
-        self.ballots: dict[str, Values] = {}
+        self.ballots: dict[str, Array] = {}
         """What it last cast under each rule, if the model is observed."""
-        self.weights: dict[str, Values] = {}
-        """Its ballots for a bare yes and a bare no, under each rule where they never change."""
-        self.records: dict[str | None, Record] = {}
-        self._misreports = description.misreports
-        self._misjudgement: Values = 1.0
+        self.memory: dict[str, Any] = {}
+        """Whatever is to be kept about it for one life."""
+        self._traits: Cohort | None = None
+        self._skill: Skill | None = None
+
+    def step(self) -> None:
+        """Sense once, then vote under every rule, so that the rules meet the same opinions."""
+        self.opinion = self.sense()
+        for rule in self.model.rules.values():
+            self.vote(rule, self.weigh(rule))
+
+    def sense(self) -> Opinion:
+        """Its vote h (eq. 2), and its confidence as a log-likelihood ratio (eq. 9)."""
+        opinion = self.traits.sensor.sense(self.model.world, self.stream("sense"))
+        for each in self.model.interactions:
+            opinion = each.on_sense(self, opinion)
+        return opinion
+
+    def weigh(self, rule: Rule) -> Array:
+        """Its ballot α h (eq. 8, A.8), from the skill that it knows and the llr that it reports."""
+        skill = self.known_skill(rule)
+        opinion = self.opinion if skill is self.skill else self.opinion.judged_by(skill)
+        if not rule.votes_only:
+            opinion = opinion.with_llr(self.report(read_only(opinion.llr)))
+        ballot = rule.ballot(opinion, skill, self.model.task)
+        for each in self.model.interactions:
+            ballot = each.on_weigh(self, rule, ballot)
+        return ballot
+
+    def vote(self, rule: Rule, ballot: Array) -> None:
+        """Cast a ballot into the rule's pool (eq. 6)."""
+        ballot = checked_ballot(rule, ballot, self.model.replicates)
+        self.model.pools[rule.label].add_from(self.unique_id, ballot)
+        if self.model.observed:
+            self.ballots[rule.label] = ballot
+
+    def known_skill(self, rule: Rule) -> Skill:
+        """Its skill, as far as it can tell when it weighs its vote under this rule."""
+        skill = self.skill
+        for each in self.model.interactions:
+            skill = each.on_known_skill(self, rule, skill)
+        return skill
+
+    def believe(self, llr: Floats) -> Floats:
+        """The confidence that it feels, given the confidence that it should feel."""
+        for each in self.model.interactions:
+            llr = each.on_believe(self, llr)
+        return llr
+
+    def report(self, llr: Floats) -> Floats:
+        """The confidence that the others hear, given the confidence that it should feel."""
+        llr = self.believe(llr)
+        for each in self.model.interactions:
+            llr = each.on_report(self, llr)
+        return llr
+
+    @property
+    def traits(self) -> Cohort:
+        """Its private traits in this life, drawn when first needed. Change them with `become`."""
+        if self._traits is None:
+            self._traits = self._drawn(self.description)
+        return self._traits
+
+    @property
+    def skill(self) -> Skill:
+        """Its true sensitivity and specificity (eq. 2)."""
+        if self._skill is None:
+            self._skill = self.traits.skill(self.model.task, self.model.setup.world)
+        return self._skill
+
+    @property
+    def accuracy(self) -> float:
+        """Its chance of being right (eq. 7), averaged over the replicate groups."""
+        return float(np.mean(self.skill.accuracy(self.model.task.prior)))
 
     @property
     def name(self) -> str:
         """Such as `experts.1`."""
         return f"{self.cohort}.{self.index + 1}"
 
-    @cached_property
-    def traits(self) -> Cohort:
-        """Its private traits, drawn when first needed. Change them with `become`."""
-        if not self.description.has(Distribution):
-            return self.description
-        return self.description.drawn(self.stream("traits"), self.model.replicates)
+    def become(self, **traits: TraitLike) -> None:
+        """Change traits for good: each to a number, an array over replicates, or a distribution."""
+        checked = self.description.checked(traits, self.model.setup.world, self.model.replicates)
+        self.description = self.description.changed(checked)
+        if self._traits is not None:
+            self.live_with(self._drawn(self._traits.changed(checked)))
 
-    @cached_property
-    def skill(self) -> Skill:
-        """Its true sensitivity and specificity."""
-        return self.traits.skill(self.model.task, self.model.setup.world.shared_cue)
+    def live_with(self, traits: Cohort) -> None:
+        """Take on other traits for the rest of this life."""
+        self._traits, self._skill = traits, None
 
-    @property
-    def accuracy(self) -> float:
-        """Its chance of being right, averaged over the replicate groups."""
-        return float(np.mean(self.skill.accuracy(self.model.task.prior)))
-
-    @property
-    def share_right(self) -> float:
-        """The share of its last votes that were right."""
-        return float(np.mean(self.opinion.vote == self.model.world.state))
+    def forget(self) -> None:
+        """End a life: drop its opinion, its memory, and any traits that it drew or took on."""
+        self.__dict__.pop("opinion", None)
+        self.memory.clear()
+        if self._traits is not self.description:
+            self._traits = self._skill = None
 
     def stream(self, purpose: str) -> np.random.Generator:
-        """The generator that its cohort keeps for one purpose."""
-        return self.model.stream(purpose, self.cohort)
+        """The random generator that its cohort keeps for one purpose."""
+        return self.model.streams(purpose, self.cohort)
 
-    def step(self) -> None:
-        """Sense once, then vote under every rule, so that the rules meet the same opinions."""
-        self.opinion = self.sense()
-        if self._misreports:
-            rng = self.stream("misjudgement")
-            self._misjudgement = misjudgement(self.traits, rng, self.model.replicates)
-        for label, rule in self.model.rules.items():
-            self.vote(label, rule)
-
-    def sense(self) -> Opinion:
-        """Form an opinion from its own sensor or, at times, from the shared cue."""
-        world, sensor = self.model.world, self.traits.sensor
-        own = sensor.sense(world, self.stream("sense"))
-        accuracy, chance = self.model.setup.world.shared_cue, self.traits.follows_shared_cue
-        if accuracy is None or not np.any(chance):
-            return own
-        follows = world.flip(self.stream("follow"), chance, chance) > 0
-        vote = own.vote + follows * (world.cue - own.vote)
-        if isinstance(own, BareVote):
-            return BareVote(vote, self.skill)
-        llr = np.where(follows, Skill(accuracy, accuracy).llr(world.cue), own.llr)
-        return Opinion(vote, llr, own.time)
-
-    def vote(self, label: str, rule: Rule) -> None:
-        """Cast a ballot into one rule's pool."""
-        pool, weights = self.model.pools[label], self.weights.get(label)
-        if weights is not None and (rule.votes_only or type(self.opinion) is BareVote):
-            pool.add_votes(self.opinion.vote, *weights)
-            if self.model.observed:
-                self.ballots[label] = np.where(self.opinion.vote > 0, *weights)
-        else:
-            pool.add(ballot := self.weigh(rule))
-            if self.model.observed:
-                self.ballots[label] = ballot
-
-    def weigh(self, rule: Rule) -> Values:
-        """Its ballot under a rule, from what it knows of its skill and says of its confidence."""
-        if (ballots := self.model.learned_ballots.get(rule.label)) is not None:
-            return look_up(ballots, self.opinion.vote, self.records[None].right)
-        skill, opinion = self.known_skill(rule), self.opinion
-        if self.model.setup.learns(rule):
-            opinion = BareVote(opinion.vote, skill)
-        if self._misreports and not rule.votes_only:
-            opinion = Opinion(opinion.vote, self.report(opinion.llr), opinion.time)
-        ballot = checked_ballot(rule, opinion, skill, self.model.task)
-        return self.report(ballot) if self._misreports and rule.deliberates else ballot
-
-    def believe(self, llr: Values) -> Values:
-        """The confidence that it feels, given the confidence that it should feel."""
-        return self._misjudgement * llr
-
-    def report(self, llr: Values) -> Values:
-        """The confidence that the others hear."""
-        return signal(self.believe(llr), self.traits.inflation, self.traits.signal_levels or 0)
-
-    def known_skill(self, rule: Rule) -> Skill:
-        """Its skill as far as it can tell: the truth, or else what its record suggests."""
-        if not self.model.setup.learns(rule):
-            return self.skill
-        return self.records[self.model.history(rule)].skill()
-
-    def begin_life(self, learning: Learning, histories: set[str | None]) -> None:
-        """Join a new group with a blank record in each history."""
-        size = self.model.replicates
-        self.records = {history: Record(learning, np.zeros(size)) for history in histories}
-
-    def learn(self, answers: dict[str | None, Values], shown: Values) -> None:
-        """Score its vote in each history, and let its ability drift."""
-        for history, answer in answers.items():
-            self.records[history].score(self.opinion.vote, answer, shown)
-        learning = self.model.setup.learning
-        if learning and learning.drift:
-            change = learning.drift * self.stream("drift").standard_normal(self.model.replicates)
-            sensor = self.traits.sensor.drifted(change)
-            self.become(self.traits.model_copy(update={"sensor": sensor}))
-
-    def become(self, traits: Cohort) -> None:
-        """Take on other traits, and drop all that was worked out from the old ones."""
-        self.__dict__.pop("skill", None)
-        self.traits = traits
-        rules = self.model.rules
-        self.weights = {
-            name: each for name, each in self.weights.items() if not rules[name].uses_skill
-        }
-
-    def forget(self, drawn: bool) -> None:
-        """Free the arrays of the last decision and, if they were `drawn`, of its traits."""
-        self._misjudgement = 1.0
-        for name in ("opinion", "traits", "skill") if drawn else ("opinion",):
-            self.__dict__.pop(name, None)
+    def _drawn(self, traits: Cohort) -> Cohort:
+        if not traits.has(Distribution):
+            return traits
+        return traits.drawn(self.stream("traits"), self.model.replicates)

@@ -6,14 +6,26 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
-from abm.config.errors import BadKey
-from abm.config.settings import as_key, fields_of, known_keys
-from abm.config.traits import Distribution, HasTraits, Positive, Probability, Range
+from abm.config.errors import BadKey, InputError, suggest
+from abm.config.kinds import MemberKind
+from abm.config.settings import as_key, checked_field, fields_of, known_keys
+from abm.config.traits import (
+    Distribution,
+    HasTraits,
+    Positive,
+    Probability,
+    Range,
+    TraitLike,
+    ranges_of,
+)
+from abm.numerics.arrays import Values, is_always
 from abm.opinion import Skill
 from abm.sensors import Sensor
-from abm.task import Task, Values
+from abm.task import Task
+from abm.world import Environment
 
 MOST_MEMBERS = 1_000_000
+NO_CUE = "needs a cue to follow; set world.shared_cue to its accuracy"
 REPORTING_KEYS = ("overconfidence", "confidence_noise", "inflation", "signal_levels")
 
 
@@ -27,13 +39,16 @@ class Cohort(HasTraits):
         description="How many. Left out: the length of a list, or 1.",
     )
     sensor: Annotated[Sensor, PlainValidator(lambda given: given)]
+    agent: Annotated[type[MemberKind] | None, PlainValidator(MemberKind.choose_class)] = Field(
+        default=None, description="The `kind` of your own `Member` class, from a plug-in."
+    )
     follows_shared_cue: Probability = Field(
         default=0.0, description="The chance of voting with the shared cue in a decision."
     )
     overconfidence: Positive = Field(
         default=1.0, description="Believed log-odds over true log-odds; below 1 is underconfident."
     )
-    confidence_noise: Annotated[Any, Range(0, 20)] = Field(
+    confidence_noise: Annotated[Values, Range(0, 20)] = Field(
         default=0.0,
         description="The sd of the log of a factor that scatters belief in each decision.",
     )
@@ -123,10 +138,40 @@ class Cohort(HasTraits):
         """One member's traits in each of `size` replicate groups."""
         return self.replacing(Distribution, lambda spread: spread.draw(rng, size))
 
-    def skill(self, task: Task, shared_cue: float | None) -> Skill:
+    def checked(
+        self, traits: Mapping[str, TraitLike], world: Environment, size: int
+    ) -> dict[str, object]:
+        """New traits for one member in `size` replicate groups, as `changed` takes them."""
+        owners: dict[str, type[HasTraits]] = {
+            key: owner
+            for owner in (type(self.sensor), Cohort)
+            for key in fields_of(owner)
+            if key not in ("count", "sensor", "agent")
+        }
+        found: dict[str, object] = {}
+        for key, given in traits.items():
+            try:
+                if key not in owners:
+                    raise ValueError(f"is not a trait of this member; {suggest(key, owners)}")
+                if key == "follows_shared_cue" and world.shared_cue is None:
+                    raise ValueError(NO_CUE)
+                if limits := ranges_of(owners[key]).get(key):
+                    found[key] = limits.read_replicates(given, size)
+                else:
+                    found[key] = checked_field(owners[key], key, given)
+            except ValueError as error:
+                raise InputError(f"become: {key}: {error}") from None
+        return found
+
+    def changed(self, values: Mapping[str, object]) -> Self:
+        own = {key: value for key, value in values.items() if key in fields_of(Cohort)}
+        sensed = {key: value for key, value in values.items() if key not in own}
+        return super().changed(own | {"sensor": self.sensor.changed(sensed)})
+
+    def skill(self, task: Task, world: Environment) -> Skill:
         """How often these members are right, by their own sensor or by following the cue."""
         own, follows = self.sensor.skill(task), self.follows_shared_cue
-        if shared_cue is None or not np.any(follows):
+        if (shared_cue := world.shared_cue) is None or is_always(follows, 0):
             return own
         return Skill(
             follows * shared_cue + (1 - follows) * own.sensitivity,

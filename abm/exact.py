@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abm.config.traits import Distribution
+from abm import validity
 from abm.group import Group
 from abm.pools import Pool, Sum
-from abm.rules import Rule, ballots_for_votes
+from abm.rules import ballots_for_votes
 from abm.scenario.definition import Scenario
 
-MOST_CORRELATED = 5000
 _PRECISION = 1e-10
 
 
@@ -25,42 +24,13 @@ class Exact:
     """An estimate of the error in `loss` if it is approximate, and 0 if not."""
 
 
-def obstacle(scenario: Scenario, rule: Rule) -> str | None:
-    """Why this rule has no exact loss here, if it has none."""
-    world, learning = scenario.world, scenario.learning
-    cohorts = [cohort for cohort in scenario.members.values() if cohort.size]
-    graded = any(cohort.sensor.graded for cohort in cohorts)
-    if rule.deliberates:
-        return "it depends on the course of the deliberation"
-    own_pool = type(rule).pool is not Rule.pool
-    if own_pool and type(rule.pool(0, 1, scenario.task)).sides is Pool.sides:
-        return "its pool has no exact form"
-    if scenario.learns(rule) or (learning and learning.drift):
-        return "weights are learned or accuracies drift"
-    if any(cohort.has(Distribution) for cohort in cohorts):
-        return "traits are drawn from a distribution"
-    if not all(cohort.sensor.exact_skill for cohort in cohorts):
-        return "a sensor's accuracy is known only by simulation"
-    if world.shared_quality or (world.correlation and graded):
-        return "shared errors are worked out only for a shared cue and for accuracy members"
-    if world.correlation and sum(cohort.size for cohort in cohorts) > MOST_CORRELATED:
-        return f"correlation is worked out only for up to {MOST_CORRELATED:,} members"
-    if rule.hears_confidence and any(cohort.misreports for cohort in cohorts):
-        return "members misreport their confidence"
-    if graded and not rule.votes_only:
-        normal = rule.sums_llr and not np.isnan(np.sum(scenario.group.skill.d_prime))
-        if not normal:
-            return "it depends on each member's confidence, not only on the votes"
-    return None
-
-
 def solve(scenario: Scenario) -> dict[str, Exact]:
     """The exact figures of each rule that has them. The scenario must be `prepared`."""
     group, found = scenario.group, {}
     solved: dict[object, tuple[np.ndarray, np.ndarray]] = {}
-    graded = any(cohort.sensor.graded for cohort in group.cohorts.values())
+    graded = not all(validity.only_votes(cohort.sensor) for cohort in group.cohorts.values())
     for rule in scenario.all_rules:
-        if obstacle(scenario, rule):
+        if validity.exact_obstacle(scenario, rule):
             continue
         pool = rule.pool(0, group.size, group.task)
         if graded and not rule.votes_only:
@@ -110,7 +80,7 @@ def _over_normal_evidence(group: Group, pool: Pool) -> Exact:
     """Turing's model: Σ llr is normal with variance Σ d'² and a mean of ± half that."""
     from scipy.special import ndtr
 
-    spread = float(np.sqrt(np.sum(np.square(group.skill.d_prime))))
+    spread = float(np.sqrt(np.sum(np.square(group.d_prime))))
     if spread:
         misses = float(ndtr(pool.threshold / spread - spread / 2))
         alarms = float(ndtr(-pool.threshold / spread - spread / 2))

@@ -10,8 +10,9 @@ import numpy as np
 from abm.cohort import Cohort
 from abm.config.traits import Distribution
 from abm.numerics import tails
+from abm.numerics.arrays import Floats, Values
 from abm.opinion import Skill
-from abm.task import Task, Values
+from abm.task import Task
 from abm.world import Environment, given_noise
 
 Outcome = Callable[[np.ndarray], np.ndarray]
@@ -51,13 +52,18 @@ class Group:
         """Every member's skill. Its d_prime is NaN for those whose llr is not normal."""
 
         def stats(cohort: Cohort) -> tuple[Values, ...]:
-            skill = cohort.skill(self.task, self.environment.shared_cue)
+            skill = cohort.skill(self.task, self.environment)
             d_prime = np.nan if skill.d_prime is None else skill.d_prime
             return skill.sensitivity, skill.specificity, d_prime
 
         return Skill(*self.each(stats))
 
-    def average(self, outcome: Outcome, precision: float) -> tuple[Values, Values]:
+    @property
+    def d_prime(self) -> Floats:
+        """Every member's, or NaN."""
+        return np.asarray(self.skill.d_prime)
+
+    def average(self, outcome: Outcome, precision: float) -> tuple[Floats, Floats]:
         """The mean `outcome` in a positive and in a negative world, and the error of that mean.
 
         Given all that they share, members are independent again; this averages over it.

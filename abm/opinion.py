@@ -1,28 +1,39 @@
 """How good a member is, and what it concluded."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from abm.task import Values, log_ratio
-
-
-def sign(yes: Values) -> Values:
-    """Truth values as votes: +1 for yes and -1 for no, a byte each."""
-    return np.asarray(yes, dtype=bool).view(np.int8) * np.int8(2) - np.int8(1)
+from abm.config.errors import InputError
+from abm.numerics.arrays import Array, Floats, Signs, Values, sign
+from abm.task import log_ratio
 
 
 @dataclass(frozen=True)
 class Skill:
-    """A member's confusion matrix (Marshall eq. 2)."""
+    """A member's confusion matrix (Marshall eq. 2).
+
+    Parameters
+    ----------
+    sensitivity
+        a_P: the chance of voting yes when the world is positive.
+    specificity
+        a_N: the chance of voting no when the world is negative.
+    d_prime
+        Given only if the member's llr is normal, with mean ±d'²/2 and variance d'².
+
+    Examples
+    --------
+    >>> float(abm.Skill(sensitivity=0.9, specificity=0.7).accuracy(prior=0.5))
+    0.8
+    """
 
     sensitivity: Values
-    """a_P: the chance of voting yes when the world is positive."""
     specificity: Values
-    """a_N: the chance of voting no when the world is negative."""
-    d_prime: Values = None
-    """Given only if the member's llr is normal, with mean ±d'²/2 and variance d'²."""
+    d_prime: Values | None = None
 
     def accuracy(self, prior: float) -> Values:
         """The chance of being right (Marshall eq. 7)."""
@@ -30,38 +41,72 @@ class Skill:
             return self.sensitivity
         return np.minimum(prior * self.sensitivity + (1 - prior) * self.specificity, 1)
 
-    def llr(self, vote: Values) -> Values:
+    def llr(self, vote: Array) -> Floats:
         """The evidence in a bare vote: ln(a_P/(1-a_N)) for yes, ln((1-a_P)/a_N) for no."""
         if self.sensitivity is self.specificity:
-            return vote * log_ratio(self.sensitivity, 1 - self.sensitivity)
+            return np.multiply(vote, log_ratio(self.sensitivity, 1 - self.sensitivity))
         if_yes = log_ratio(self.sensitivity, 1 - self.specificity)
         if_no = log_ratio(1 - self.sensitivity, self.specificity)
         return np.where(vote > 0, if_yes, if_no)
 
 
-@dataclass
+@dataclass(init=False)
 class Opinion:
-    """What a member concluded. Each array has one entry for each replicate group."""
+    """What a member concluded. Each array has one entry for each replicate group.
 
-    vote: Values
-    """h: +1 for yes and -1 for no. Truth values are accepted too."""
-    llr: Values
-    """ln P(what was sensed | positive) - ln P(the same | negative). It never holds the prior."""
-    time: Values = None
-    """How long the decision took, if the sensor takes time."""
+    Parameters
+    ----------
+    vote
+        h: +1 for yes and -1 for no. Truth values are accepted too.
+    llr
+        ln P(what was sensed | positive) - ln P(the same | negative). It never holds the prior.
+    time
+        How long the decision took, if the sensor takes time.
+
+    Examples
+    --------
+    >>> abm.Opinion(vote=np.array([True, False]), llr=np.array([2.0, -0.5])).vote.tolist()
+    [1, -1]
+    """
+
+    vote: Signs
+    llr: Floats
+    time: Floats | None = None
+
+    def __init__(self, vote: Array, llr: Floats, time: Floats | None = None) -> None:
+        self.vote, self.llr, self.time = vote, llr, time  # type: ignore[assignment]
+        self.__post_init__()
 
     def __post_init__(self) -> None:
-        if self.vote.dtype != np.int8:
-            self.vote = sign(self.vote > 0)
+        vote = np.asarray(self.vote)
+        if vote.dtype != bool and not vote.all() and vote.min() < 0:
+            raise InputError(
+                "Opinion: a vote is yes (+1) or no (-1), but some are 0; "
+                "to let a member abstain, return 0 from its `weigh`"
+            )
+        self.vote = sign(vote if vote.dtype == bool else vote > 0)
+
+    def with_llr(self, llr: Floats) -> Self:
+        """A copy that claims another confidence."""
+        stated = copy(self)
+        stated.llr = llr
+        return stated
+
+    def judged_by(self, skill: Skill) -> "Opinion":
+        """As held by one who takes this to be its skill. Confidence that was felt stands."""
+        return self
 
 
 class BareVote(Opinion):
     """An opinion that holds nothing but its vote, so the llr follows from the member's skill."""
 
-    def __init__(self, vote: Values, skill: Skill) -> None:
+    def __init__(self, vote: Signs, skill: Skill) -> None:
         self.vote = vote
         self.skill = skill
 
     @cached_property
-    def llr(self) -> Values:
+    def llr(self) -> Floats:  # type: ignore[override]
         return self.skill.llr(self.vote)
+
+    def judged_by(self, skill: Skill) -> Opinion:
+        return BareVote(self.vote, skill)

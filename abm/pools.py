@@ -1,41 +1,91 @@
 """How ballots become a verdict. They pool as they are cast, so memory is flat in members."""
 
+from functools import cache
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from abm.task import Values
+from abm.config.errors import InputError
+from abm.config.kinds import is_built_in, overridden
+from abm.numerics.arrays import Array, Floats, Signs, Values
 
 if TYPE_CHECKING:
     from abm.numerics.tails import Sides
 
 
-class Pool:
-    """The ballots of one decision, for `size` replicate groups of `members` each.
+@cache
+def _kernels() -> ModuleType:
+    """Loaded at the first vote, so that reading a scenario does not wait for Numba."""
+    from abm.numerics import kernels
 
-    Ballots that sum to `threshold` are a tie, of which the share `tie` counts as yes.
+    return kernels
+
+
+def tie_tolerance(members: int) -> float:
+    """Sums of equal weights miss a tie by rounding, and by more in a large group."""
+    return 1e-12 * max(members, 1000)
+
+
+class Pool:
+    """The ballots of one decision, which arrive one member at a time.
+
+    A subclass must define `add` and `verdict`. A rule hands it out from its `pool` method. It has
+    an exact loss only if the last class to change anything also defines `sides`.
+
+    Parameters
+    ----------
+    size
+        The number of replicate groups.
+    members
+        The number of members in each.
+    threshold, tie
+        Ballots that sum to `threshold` are a tie, of which the share `tie` counts as yes.
+
+    Examples
+    --------
+    >>> class Veto(abm.Pool):
+    ...     agreed = True
+    ...     def add(self, ballots):
+    ...         self.agreed = self.agreed & (ballots > 0)
+    ...     def verdict(self):
+    ...         return 1.0 * self.agreed
+    >>> pool = Veto(size=2, members=2)
+    >>> pool.add(np.array([1, 1]))
+    >>> pool.add(np.array([1, -1]))
+    >>> pool.verdict().tolist()
+    [1.0, 0.0]
     """
 
     def __init__(self, size: int, members: int, threshold: float = 0.0, tie: float = 0.5) -> None:
         self.size = size
         self.threshold = threshold
         self.tie = tie
-        # Sums of equal weights miss a tie by rounding, and by more in a large group.
-        self.tolerance = 1e-12 * max(members, 1000)
+        self.tolerance = tie_tolerance(members)
 
-    def add(self, ballots: Values) -> None:
+    def add(self, ballots: Array) -> None:
         """Take one member's ballot for each replicate group."""
         raise NotImplementedError
 
-    def add_votes(self, vote: Values, if_yes: Values, if_no: Values) -> None:
-        """Take the ballots of a member who has only two to choose from."""
+    def add_from(self, seat: int, ballots: Array) -> None:
+        """The same, for a pool that cares whose they are. Seats rise through the group."""
+        own = type(self)
+        if is_built_in(own):
+            self.add(ballots)
+        elif "add_votes" in overridden(own) and "add" not in overridden(own):
+            raise InputError(f"{own.__name__}: these ballots are not bare votes; define `add` too")
+        else:
+            self.add(np.array(ballots, dtype=float))  # a copy, which it is free to change
+
+    def add_votes(self, vote: Signs, if_yes: Values, if_no: Values) -> None:
+        """A quicker `add`, for a member who has only two ballots to choose from."""
         self.add(np.where(vote > 0, if_yes, if_no))
 
-    def verdict(self) -> Values:
+    def verdict(self) -> Floats:
         """1 for yes and 0 for no; a tie is the share of yes that drawing lots would give."""
         raise NotImplementedError
 
-    def sides(self, if_yes: Values, if_no: Values, chances: Values) -> "Sides":
+    def sides(self, if_yes: Floats, if_no: Floats, chances: Floats) -> "Sides":
         """The exact chances of no, a tie and yes, for members who vote independently."""
         raise NotImplementedError
 
@@ -45,35 +95,33 @@ class Sum(Pool):
 
     def __init__(self, size: int, members: int, threshold: float = 0.0, tie: float = 0.5) -> None:
         super().__init__(size, members, threshold, tie)
-        from abm.numerics import kernels
-
-        self._kernels = kernels
         room = np.zeros(size + 8)  # starting on a cache line makes each addition a third faster
         self._total = room[-room.ctypes.data // 8 % 8 :][:size]
         # Members in a row who have the same two ballots are first counted in bytes, which is
         # several times faster than adding each one's floats.
-        self._alike, self._balance, self._ballots = 0, np.empty(0, np.int8), (0.0, 0.0)
+        self._alike, self._balance = 0, np.empty(0, np.int8)
+        self._ballots: tuple[Values, Values] = (0.0, 0.0)
 
     @property
-    def total(self) -> Values:
+    def total(self) -> Floats:
         """The sum of the ballots in each replicate group."""
         self._empty_count()
         return self._total
 
     def _empty_count(self) -> None:
         if self._alike == 1:
-            self._kernels.add_votes(self._total, self._balance, *self._ballots)
+            _kernels().add_votes(self._total, self._balance, *self._ballots)
         elif self._alike:
-            self._kernels.add_count(self._total, self._balance, self._alike, *self._ballots)
+            _kernels().add_count(self._total, self._balance, self._alike, *self._ballots)
         self._alike = 0
 
-    def add(self, ballots: Values) -> None:
+    def add(self, ballots: Array) -> None:
         with np.errstate(invalid="ignore"):  # opposed certainties give NaN, which is a tie
             self._total += ballots
 
-    def add_votes(self, vote: Values, if_yes: Values, if_no: Values) -> None:
+    def add_votes(self, vote: Signs, if_yes: Values, if_no: Values) -> None:
         if type(if_yes) is not float:
-            self._kernels.add_votes(self._total, vote, if_yes, if_no)
+            _kernels().add_votes(self._total, vote, if_yes, if_no)
         elif 0 < self._alike < 127 and (if_yes, if_no) == self._ballots:
             # The first balance is that member's own array of votes, which must stay as it is.
             self._balance = np.add(self._balance, vote, self._balance if self._alike > 1 else None)
@@ -82,12 +130,12 @@ class Sum(Pool):
             self._empty_count()
             self._alike, self._balance, self._ballots = 1, vote, (if_yes, if_no)
 
-    def verdict(self) -> Values:
+    def verdict(self) -> Floats:
         if np.isinf(self.threshold):
             return np.full(self.size, float(self.threshold < 0))
-        return self._kernels.settle(self.total, self.threshold, self.tolerance, self.tie)
+        return _kernels().settle(self.total, self.threshold, self.tolerance, self.tie)
 
-    def sides(self, if_yes: Values, if_no: Values, chances: Values) -> "Sides":
+    def sides(self, if_yes: Floats, if_no: Floats, chances: Floats) -> "Sides":
         from abm.numerics import tails
 
         if np.isinf(self.threshold):
@@ -100,24 +148,22 @@ class Strongest(Pool):
 
     def __init__(self, size: int, members: int) -> None:
         super().__init__(size, members)
-        from abm.numerics import kernels
-
-        self._keep = kernels.keep_strongest
         self.strength = np.full(size, -1.0)
         self._yes = np.zeros(size, np.float32)
         self._tied = np.zeros(size, np.float32)
 
-    def add(self, ballots: Values) -> None:
-        ballots = np.asarray(ballots, dtype=float)
-        self.add_votes(np.ones(self.size, np.int8), ballots, ballots)
+    def add(self, ballots: Array) -> None:
+        cast = np.asarray(ballots, dtype=float)
+        Strongest.add_votes(self, np.ones(self.size, np.int8), cast, cast)
 
-    def add_votes(self, vote: Values, if_yes: Values, if_no: Values) -> None:
-        self._keep(self.strength, self._yes, self._tied, vote, if_yes, if_no, self.tolerance)
+    def add_votes(self, vote: Signs, if_yes: Values, if_no: Values) -> None:
+        counts = self.strength, self._yes, self._tied
+        _kernels().keep_strongest(*counts, vote, if_yes, if_no, self.tolerance)
 
-    def verdict(self) -> Values:
+    def verdict(self) -> Floats:
         return np.divide(self._yes, self._tied, dtype=float)
 
-    def sides(self, if_yes: Values, if_no: Values, chances: Values) -> "Sides":
+    def sides(self, if_yes: Floats, if_no: Floats, chances: Floats) -> "Sides":
         from abm.numerics import tails
 
         return tails.strongest(if_yes, if_no, chances, self.tolerance)

@@ -7,27 +7,47 @@ import numpy as np
 from pydantic import Field
 
 from abm.config.errors import BadKey, InputError
+from abm.config.kinds import is_built_in, overridden, owner
 from abm.config.settings import Choice
 from abm.group import Group
+from abm.numerics.arrays import Array, Floats
 from abm.opinion import BareVote, Opinion, Skill
 from abm.pools import Pool, Strongest, Sum
-from abm.task import Task, Values, log_ratio
+from abm.task import Task, log_ratio
 
 
 class Rule(Choice):
-    """A way to decide. It sees opinions and track records, never the truth or a generator."""
+    """A way to decide. It sees opinions and track records, never the truth or a generator.
+
+    A subclass must give its `kind`, and define `ballot` so that it treats each entry by itself.
+    Its fields are the keys of its table in a scenario.
+
+    Parameters
+    ----------
+    name
+        Its name in results. Left out: its kind.
+    known
+        Under [learning], whether it is given the true accuracies.
+
+    Examples
+    --------
+    >>> class Cautious(abm.Rule):
+    ...     kind = "cautious"
+    ...     votes_only = True
+    ...     def ballot(self, opinion, skill, task):
+    ...         return np.where(opinion.vote > 0, 1.0, -3.0)
+    >>> scenario = {"rules": ["cautious"], "members": {"pair": {"count": 2, "accuracy": 0.9}}}
+    >>> round(abm.run(scenario, exact=True).rules["cautious"]["power"], 6)
+    0.81
+    """
 
     family = "rule"
     votes_only: ClassVar[bool] = False
     """Promises that `ballot` reads only the vote. That gives an exact loss, and more speed."""
     uses_skill: ClassVar[bool] = True
     """False if `ballot` ignores the member's skill, so that there is nothing to learn."""
-    sums_llr: ClassVar[bool] = False
-    """Whether the pool is Σ llr, which is normal for Gaussian members."""
-    deliberates: ClassVar[bool] = False
-    """Whether ballots are opening statements in a deliberation, which a member may misreport."""
-    needs_group_skills: ClassVar[bool] = False
-    """Whether a member's weight depends on the others' skills; see `for_skills`."""
+    needs: ClassVar[str | None] = None
+    """The kind of an interaction without which it has no meaning."""
 
     name: str | None = Field(
         default=None,
@@ -37,6 +57,13 @@ class Rule(Choice):
     )
     known: bool = Field(default=False, description="Under [learning], use the true accuracies.")
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # What a parent promised of its own ballot says nothing of a new one.
+        for promise in ("votes_only", "uses_skill"):
+            if "ballot" in overridden(cls, since=owner(cls, promise)):
+                setattr(cls, promise, vars(Rule)[promise])
+
     @property
     def label(self) -> str:
         """What results call it."""
@@ -45,9 +72,14 @@ class Rule(Choice):
     @property
     def hears_confidence(self) -> bool:
         """Whether misreported confidence reaches this rule."""
-        return self.deliberates or not self.votes_only
+        return not self.votes_only
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    @property
+    def needs_group_skills(self) -> bool:
+        """Whether a member's weight depends on the others' skills; see `for_skills`."""
+        return type(self).for_skills is not Rule.for_skills
+
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         """What one member adds to the pool: α_i h_i in Marshall eq. 6."""
         raise NotImplementedError
 
@@ -78,7 +110,7 @@ class Majority(Rule):
     votes_only = True
     uses_skill = False
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         return opinion.vote
 
 
@@ -88,7 +120,7 @@ class LogOdds(Rule):
     kind = "log-odds"
     votes_only = True
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         accuracy = skill.accuracy(task.prior)
         return log_ratio(accuracy, 1 - accuracy) * opinion.vote
 
@@ -99,9 +131,9 @@ class CostWeighted(Rule):
     kind = "cost-weighted"
     votes_only = True
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
-        right = task.regret(skill.sensitivity, skill.specificity)
-        wrong = task.regret(1 - skill.sensitivity, 1 - skill.specificity)
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
+        a_p, a_n = np.asarray(skill.sensitivity), np.asarray(skill.specificity)
+        right, wrong = task.regret(a_p, a_n), task.regret(1 - a_p, 1 - a_n)
         return log_ratio(right, wrong) / 2 * opinion.vote
 
 
@@ -111,7 +143,7 @@ class Linear(Rule):
     kind = "linear"
     votes_only = True
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         return (skill.accuracy(task.prior) - 0.5) * opinion.vote
 
 
@@ -128,7 +160,7 @@ class Quorum(Rule):
         description="The yes votes needed. Left out: the count that loses least.",
     )
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         return opinion.vote > 0
 
     def cutoff(self, task: Task) -> float:
@@ -158,7 +190,7 @@ class Bayes(Rule):
     kind = "bayes"
     votes_only = True
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         return skill.llr(opinion.vote)
 
     def cutoff(self, task: Task) -> float:
@@ -169,9 +201,8 @@ class Confidence(Rule):
     """Adds each member's confidence in this decision to the prior and costs (Marshall §4)."""
 
     kind = "confidence"
-    sums_llr = True
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         return opinion.llr
 
     def cutoff(self, task: Task) -> float:
@@ -182,11 +213,10 @@ class Evidence(Rule):
     """Yes if the pooled Bayes factor reaches a threshold (Jenkins eq. 1, 2)."""
 
     kind = "evidence"
-    sums_llr = True
 
     threshold: float = Field(default=1.0, gt=0, description="The Bayes factor needed for a yes.")
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         return opinion.llr
 
     def pool(self, size: int, members: int, task: Task) -> Pool:
@@ -198,7 +228,7 @@ class MostConfident(Rule):
 
     kind = "most-confident"
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         return task.leaning(opinion.llr)
 
     def pool(self, size: int, members: int, task: Task) -> Pool:
@@ -211,8 +241,8 @@ class BestMember(Rule):
     kind = "best-member"
     votes_only = True
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
-        regret = task.regret(1 - skill.sensitivity, 1 - skill.specificity)
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
+        regret = task.regret(np.asarray(1 - skill.sensitivity), np.asarray(1 - skill.specificity))
         return (1 + log_ratio(sum(task.stakes), regret)) * opinion.vote
 
     def pool(self, size: int, members: int, task: Task) -> Pool:
@@ -236,15 +266,28 @@ STANDARD_RULES = (
 def ballots_for_votes(rule: Rule, skill: Skill, task: Task, members: int) -> np.ndarray:
     """What each member casts for a bare yes and a bare no, as (2, members)."""
     votes = (BareVote(np.full(members, vote, np.int8), skill) for vote in (1, -1))
-    return np.array([checked_ballot(rule, vote, skill, task) for vote in votes], dtype=float)
+    ballots = [checked_ballot(rule, rule.ballot(vote, skill, task), members) for vote in votes]
+    return np.array(ballots, dtype=float)
 
 
-def checked_ballot(rule: Rule, opinion: Opinion, skill: Skill, task: Task) -> Values:
-    """The rule's ballot, refusing a NaN, which the pool would quietly take for a tie."""
-    ballot = rule.ballot(opinion, skill, task)
-    if np.shape(ballot) != opinion.vote.shape or np.isnan(ballot.min()):
+def checked_ballot(rule: Rule, ballot: Array, size: int) -> Array:
+    """Refuses a NaN, which the pool would quietly take for a tie."""
+    if np.shape(ballot) != (size,) or np.isnan(ballot.min()):
         raise InputError(
             f"rule '{rule.label}': a ballot is NaN, or there is not one for each vote; "
-            "check the rule's `ballot` and the sensor's `llr` and `skill`"
+            "check the rule's `ballot`, the sensor's `llr` and `skill`, and the member's `weigh`"
         )
     return ballot
+
+
+def checked_verdict(label: str, pool: Pool) -> Floats:
+    """Refuses what would be priced wrongly, such as -1 for no."""
+    if is_built_in(type(pool)):
+        return pool.verdict()
+    verdict = np.asarray(pool.verdict(), dtype=float)
+    if verdict.shape != (pool.size,) or not np.all((verdict >= 0) & (verdict <= 1)):
+        raise InputError(
+            f"rule '{label}': {type(pool).__name__}.verdict must give each replicate group "
+            "1 for yes, 0 for no, or a share between them for a tie"
+        )
+    return verdict

@@ -1,69 +1,96 @@
 """Pricing the verdicts of one block of replicate groups (Marshall eq. 3)."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from abm.interaction.talk import DeliberationPool
 from abm.numerics import kernels
-from abm.numerics.tally import Moments, Tally
-from abm.pools import Pool
-from abm.rules import Majority
+from abm.numerics.arrays import Floats, Signs
+from abm.numerics.tally import Key, Moments, Tally
 from abm.scenario.definition import Scenario
-from abm.task import Task, Values
+
+if TYPE_CHECKING:
+    from abm.agents import Member
 
 
 class Scorecard:
     """Losses are tallied above the least possible, so that a large constant costs no digits.
 
-    A learning group's decisions share its history, and `reuse` groups in a row share a graph. So
-    errors are taken across whole lives, and in clusters for the rule that uses the graph.
+    One group's decisions may share a history, so errors are taken across whole lives.
     """
 
-    def __init__(self, scenario: Scenario, task: Task, reuse: int) -> None:
-        self.scenario = scenario
-        self.task = task
-        self.tally = Tally()
+    def __init__(self, scenario: Scenario) -> None:
+        self.sums = Tally()
+        """What adds up step by step. Interactions may add to it."""
+        self.clusters: dict[str, int] = {}
+        """For a rule whose verdicts depend on each other: in how many groups in a row."""
         self.steps = 0
+        self._scenario = scenario
         self._lives = Tally()  # sums over steps, one for each replicate group
-        self._measured = Tally()  # in how many steps each figure of deliberation had a value
-        self._reuse = reuse
-        self._clusters = {
-            rule.label: reuse if rule.deliberates else 1 for rule in scenario.all_rules
-        }
-        loss, least = task.loss, task.loss_range[0]
+        self._measured = Tally()  # how many values each of those sums holds
+        loss, self._least = scenario.loss, scenario.task.loss_range[0]
         # A decision loses base + stake × error, with one base and one stake for each state.
         self._prices = (
-            (loss.true_positive - least, loss.miss),
-            (loss.true_negative - least, loss.false_alarm),
+            (loss.true_positive - self._least, loss.miss),
+            (loss.true_negative - self._least, loss.false_alarm),
         )
 
-    def add_time(self, cohort: str, time: Values) -> None:
-        """Take in how long one member took."""
-        self._lives.add(("time", cohort), time / self.scenario.members[cohort].size)
-
-    def add_step(
-        self, state: Values, verdicts: dict[str, Values], pools: dict[str, Pool]
-    ) -> dict[str, float]:
+    def add_step(self, state: Signs, verdicts: dict[str, Floats]) -> dict[str, float]:
         """Take in one decision by each replicate group, and return each rule's mean loss."""
         self.steps += 1
         step = self._count(state, verdicts)
-        self.tally.merge(step)
-        if self.scenario.learning or self.scenario.deliberation:
-            self._follow_lives(state, verdicts)
-        for pool in pools.values():
-            if isinstance(pool, DeliberationPool):
-                self.tally.add(("cascades",), pool.cascades)
-                for stat, values in pool.outcomes(state).items():
-                    measured = ~np.isnan(values)
-                    self._lives.add(("deliberation", stat), np.where(measured, values, 0.0))
-                    self._measured.add((stat,), measured.astype(int))
-        least = self.task.loss_range[0]
-        return {rule: least + moments.mean for rule, moments in step.under("loss").items()}
+        self.sums.merge(step)
+        self._last, self._each_loss = (state, verdicts), dict[str, Floats]()
+        if self._scenario.steps > 1 or self.clusters:
+            for rule, loss in self.each_loss().items():
+                self._lives.add(("loss", rule), loss)
+        return {rule: self._least + moments.mean for rule, moments in step.under("loss").items()}
 
-    def _count(self, state: Values, verdicts: dict[str, Values]) -> Tally:
+    def each_loss(self) -> dict[str, Floats]:
+        """By rule, what each replicate group lost in the last step, above the least possible."""
+        if not self._each_loss:
+            (hit, miss), (rejection, alarm) = self._prices
+            state, verdicts = self._last
+            positive = state > 0
+            if_no = positive * (hit + miss) + ~positive * rejection
+            yes_adds = ~positive * alarm - positive * miss
+            self._each_loss = {rule: if_no + yes_adds * each for rule, each in verdicts.items()}
+        return self._each_loss
+
+    def add_time(self, member: "Member") -> None:
+        """Take in how long a member took, if it took time."""
+        opinion = getattr(member, "opinion", None)
+        if opinion is not None and opinion.time is not None:
+            key, size = ("time", member.cohort), self._scenario.members[member.cohort].size
+            self._lives.add(key, np.broadcast_to(opinion.time, opinion.vote.shape) / size)
+            self._measured.add(key, 1)
+
+    def measure(self, key: Key, values: Floats) -> None:
+        """Take in any other value of each replicate group, or NaN where it has none."""
+        measured = ~np.isnan(values)
+        self._lives.add(key, np.where(measured, values, 0.0))
+        self._measured.add(key, measured.astype(int))
+
+    def tally(self) -> Tally:
+        """The tally of the block, as if its lives ended now."""
+        sums, widest = dict(self.sums.sums), max(self.clusters.values(), default=1)
+        for key, total in self._lives.sums.items():
+            if key[0] == "time":
+                steps = self._measured[key] / self._scenario.members[key[1]].size
+                sums[key] = Moments.of(total / steps)
+            elif key[0] != "loss":
+                sums[key] = Moments.of(total, widest, self._measured[key])
+        losses = self._lives.under("loss")
+        for rule, total in losses.items():
+            baseline, cluster = next(iter(losses)), self.clusters.get(rule, 1)
+            gap = (total - losses[baseline]) / self.steps
+            sums["loss", rule] = Moments.of(total / self.steps, cluster)
+            sums["difference", rule] = Moments.of(gap, max(cluster, self.clusters.get(baseline, 1)))
+        return Tally(sums)
+
+    def _count(self, state: Signs, verdicts: dict[str, Floats]) -> Tally:
         size, positives = state.size, int(np.count_nonzero(state > 0))
-        sums: dict[Any, Any] = {("decisions",): size, ("positives",): positives}
+        step = Tally({("decisions",): size, ("positives",): positives})
         cases = (positives, size - positives)
         baseline, baseline_regret = next(iter(verdicts.values())), None
         for rule, verdict in verdicts.items():
@@ -77,36 +104,9 @@ class Scorecard:
                 squares += n * base**2 + 2 * base * stake * errors + stake**2 * errors2
                 apart_squares += stake**2 * apart
             baseline_regret = regret if baseline_regret is None else baseline_regret
-            sums["misses", rule], sums["false_alarms", rule] = counts[0][0], counts[1][0]
-            sums["loss", rule] = Moments(size, size, floor + regret, squares)
-            sums["difference", rule] = Moments(size, size, regret - baseline_regret, apart_squares)
-        return Tally(sums)
-
-    def _follow_lives(self, state: Values, verdicts: dict[str, Values]) -> None:
-        (hit, miss), (rejection, alarm) = self._prices
-        positive = state > 0
-        if_no = positive * (hit + miss) + ~positive * rejection
-        yes_adds = ~positive * alarm - positive * miss
-        losses = {rule: if_no + yes_adds * verdict for rule, verdict in verdicts.items()}
-        for rule, loss in losses.items():
-            self._lives.add(("loss", rule), loss)
-        if self.scenario.learning:
-            majority = next(x.label for x in self.scenario.all_rules if isinstance(x, Majority))
-            for rule, loss in losses.items():
-                gap, cluster = loss - losses[majority], self._clusters[rule]
-                self.tally.add(("curve", rule, self.steps), Moments.of(loss, cluster))
-                self.tally.add(("gap", rule, self.steps), Moments.of(gap, cluster))
-
-    def close(self) -> Tally:
-        """The tally of the block."""
-        sums, baseline = self.tally.sums, next(iter(self._clusters))
-        for (heading, name), total in self._lives.sums.items():
-            if heading == "deliberation":
-                sums[heading, name] = Moments.of(total, self._reuse, self._measured[name])
-                continue
-            cluster = self._clusters[name] if heading == "loss" else 1
-            sums[heading, name] = Moments.of(total / self.steps, cluster)
-            if heading == "loss":
-                gap = (total - self._lives["loss", baseline]) / self.steps
-                sums["difference", name] = Moments.of(gap, max(cluster, self._clusters[baseline]))
-        return self.tally
+            step.add(("misses", rule), counts[0][0])
+            step.add(("false_alarms", rule), counts[1][0])
+            step.add(("loss", rule), Moments(size, size, floor + regret, squares))
+            gap = Moments(size, size, regret - baseline_regret, apart_squares)
+            step.add(("difference", rule), gap)
+        return step

@@ -1,17 +1,17 @@
 """What the group is asked to do: the prior and the losses (Marshall eq. 1, 3 and 5)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
-from abm.config.errors import BadKey
-from abm.config.settings import Settings
-
-Values: TypeAlias = Any
-"""A number, or a NumPy array with one for each replicate group. Formulas take either."""
+from abm.config.dotted import assign
+from abm.config.errors import BadKey, InputError, suggest
+from abm.config.settings import Settings, Share, as_key, explain
+from abm.numerics.arrays import Alike, Floats, Values
 
 LARGEST_LOSS = 1e15
 
@@ -63,7 +63,21 @@ class Loss(Settings):
 
 @dataclass(frozen=True)
 class Task:
-    """The chance `prior` that the world is positive, and the price of each outcome."""
+    """The chance `prior` that the world is positive, and the price of each outcome.
+
+    Parameters
+    ----------
+    prior
+        p in Marshall eq. 1.
+    loss
+        The scenario's [loss] table.
+
+    Examples
+    --------
+    >>> task = abm.load("condorcet-jury", {"world.prior": 0.2, "loss.false_negative": 4}).task
+    >>> task.bias, task.expected_loss(miss_rate=0.5, false_alarm_rate=0.0)
+    (0.0, 0.4)
+    """
 
     prior: float
     loss: Loss
@@ -85,15 +99,52 @@ class Task:
         possible += [self.loss.true_negative, self.loss.false_positive] if self.prior < 1 else []
         return min(possible), max(possible)
 
-    def leaning(self, llr: Values) -> Values:
+    def leaning(self, llr: Floats) -> Floats:
         """llr + bias. Where only one mistake can cost anything, no evidence changes the bet."""
-        return llr + self.bias if np.isfinite(self.bias) else np.full_like(llr, self.bias)[()]
+        return llr + self.bias if np.isfinite(self.bias) else np.full_like(llr, self.bias)
 
-    def regret(self, miss_rate: Values, false_alarm_rate: Values) -> Values:
+    def regret(self, miss_rate: Alike, false_alarm_rate: Alike) -> Alike:
         """The expected loss above that of a decider who is never wrong."""
         return self.stakes[0] * miss_rate + self.stakes[1] * false_alarm_rate
 
-    def expected_loss(self, miss_rate: Values, false_alarm_rate: Values) -> Values:
+    def expected_loss(self, miss_rate: Alike, false_alarm_rate: Alike) -> Alike:
         """Marshall eq. 5, from error rates so that a loss of 1e-14 keeps its digits."""
         floor = self.prior * self.loss.true_positive + (1 - self.prior) * self.loss.true_negative
         return floor + self.regret(miss_rate, false_alarm_rate)
+
+
+class _Prevalence(Settings):
+    prior: Share | None = None
+
+
+class _Setting(Settings):
+    loss: Loss
+    world: _Prevalence
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The losses, and the prior if the user gives one, for work that has no scenario."""
+
+    loss: Loss
+    prior: float | None = None
+
+    def with_changes(self, changes: Mapping[str, object] | None) -> Self:
+        """A copy with a scenario's dotted keys set, such as `loss.false_negative`."""
+        if not changes:
+            return self
+        table = {"loss": self.loss.to_dict(), "world": {"prior": self.prior}}
+        keys = [*(f"loss.{key}" for key in Loss.model_fields), "world.prior", "loss"]
+        for key, value in changes.items():
+            if as_key(key) not in keys:
+                raise InputError(f"--set: {key}: is not a cost or the prior; {suggest(key, keys)}")
+            assign(table, key, value)
+        try:
+            checked = _Setting.model_validate({"loss": {}} | table)
+        except ValidationError as error:
+            raise InputError(f"--set: {explain(error)[0]}") from None
+        return type(self)(checked.loss, checked.world.prior)
+
+    def task(self, prior: float) -> Task:
+        """With this prior, unless the user gave another."""
+        return Task(prior if self.prior is None else self.prior, self.loss)

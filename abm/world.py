@@ -1,25 +1,17 @@
 """The hidden state, and whatever else the members of one group have in common."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from abm.config.errors import if_percent
-from abm.config.settings import Settings
-from abm.task import Task, Values
+from abm.config.settings import Settings, Share
+from abm.numerics.arrays import Floats, Signs, Values
+from abm.task import Task
 
-
-def _a_share(value: float) -> float:
-    if not 0 <= value <= 1:
-        raise ValueError(f"must be from 0 to 1, not {value:g}{if_percent(value)}")
-    return value
-
-
-Share = Annotated[
-    float, AfterValidator(_a_share), Field(json_schema_extra={"minimum": 0, "maximum": 1})
-]
+if TYPE_CHECKING:
+    from abm.model import GroupModel
 
 
 class Environment(Settings):
@@ -45,7 +37,7 @@ class Environment(Settings):
         return not (self.correlation or self.shared_quality or self.shared_cue is not None)
 
 
-def given_noise(chance: Values, correlation: float, shared_noise: Values) -> Values:
+def given_noise(chance: Values, correlation: float, shared_noise: Values) -> Floats:
     """A member's chance of a yes once the shared part of its noise is known."""
     from scipy.special import ndtr, ndtri
 
@@ -55,29 +47,45 @@ def given_noise(chance: Values, correlation: float, shared_noise: Values) -> Val
 
 @dataclass
 class World:
-    """One decision's circumstances. Each array has one entry for each replicate group."""
+    """One decision's circumstances. Each array has one entry for each replicate group.
+
+    Parameters
+    ----------
+    task
+        The prior and the losses.
+    state
+        +1 where the world is positive and -1 where it is negative.
+    correlation, shared_noise
+        How far members' noise correlates, and its common part. `noise` uses both.
+    shared_quality
+        The quantile of the stimulus quality, if all members meet the same one.
+    cue
+        What the shared cue says, ±1, if there is one.
+
+    Examples
+    --------
+    >>> world = abm.World(abm.load("condorcet-jury").task, state=np.int8([1, -1, 1]))
+    >>> world.flip(np.random.default_rng(1), if_positive=1.0, if_negative=0.0).tolist()
+    [1, -1, 1]
+    """
 
     task: Task
-    state: Values
-    """+1 where the world is positive and -1 where it is negative."""
+    state: Signs
     correlation: float = 0.0
-    shared_noise: Values | None = None
-    shared_quality: Values | None = None
-    """The quantile of the stimulus quality, if all members meet the same one."""
-    cue: Values | None = None
-    """What the shared cue says, ±1."""
+    shared_noise: Floats | None = None
+    shared_quality: Floats | None = None
+    cue: Signs | None = None
 
     @classmethod
-    def draw(cls, environment: Environment, task: Task, size: int, stream: Any) -> "World":
-        """`stream(purpose)` gives a generator, so that one feature leaves the others' draws be."""
-        world = cls(task, np.ones(size, np.int8), environment.correlation)
-        world.state = world.flip(stream("state"), task.prior, task.prior)
+    def draw(cls, model: "GroupModel") -> "World":
+        """The state (Marshall eq. 1), and what the members' noise has in common."""
+        environment, size, chance = model.setup.world, model.replicates, model.chance_positive
+        world = cls(model.task, np.ones(size, np.int8), environment.correlation)
+        world.state = world.flip(model.stream("state"), chance, chance)
         if environment.correlation:
-            world.shared_noise = stream("noise").standard_normal(size)
+            world.shared_noise = model.stream("noise").standard_normal(size)
         if environment.shared_quality:
-            world.shared_quality = world.uniform(stream("quality"))
-        if (accuracy := environment.shared_cue) is not None:
-            world.cue = world.flip(stream("cue"), accuracy, 1 - accuracy)
+            world.shared_quality = world.uniform(model.stream("quality"))
         return world
 
     @property
@@ -85,19 +93,19 @@ class World:
         """The number of replicate groups."""
         return self.state.size
 
-    def flip(self, rng: np.random.Generator, if_positive: Values, if_negative: Values) -> Values:
+    def flip(self, rng: np.random.Generator, if_positive: Values, if_negative: Values) -> Signs:
         """Independent votes that are yes with one chance in each state."""
         from abm.numerics import kernels
 
         return kernels.flip(kernels.fresh_key(rng), self.state, if_positive, if_negative)
 
-    def uniform(self, rng: np.random.Generator) -> Values:
+    def uniform(self, rng: np.random.Generator) -> Floats:
         """Independent draws from [0, 1), several times faster than `rng.random`."""
         from abm.numerics import kernels
 
         return kernels.uniforms(kernels.fresh_key(rng), self.size)
 
-    def noise(self, rng: np.random.Generator) -> Values:
+    def noise(self, rng: np.random.Generator) -> Floats:
         """One member's standard normal noise, correlated with the other members'."""
         noise = rng.standard_normal(self.size)
         if self.shared_noise is not None:

@@ -19,7 +19,7 @@ class Group(abm.GroupModel):
     """SolaraViz wants a model that needs no arguments."""
 
     def __init__(self):
-        super().__init__(sys.argv[1], replicates=1)
+        super().__init__(sys.argv[1], replicates=1, seed=1)
         self.step()
 
 

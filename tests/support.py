@@ -34,7 +34,7 @@ def mean_is(values, expected):
 
 
 def stepped(scenario, replicates=200_000):
-    model = abm.GroupModel(scenario, replicates=replicates)
+    model = abm.GroupModel(scenario, replicates=replicates, seed=scenario.seed)
     model.step()
     model.close()
     return model

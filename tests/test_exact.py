@@ -202,8 +202,8 @@ def test_evidence_over_gaussian_members():
     [
         ("spread-accuracies", "majority", "drawn"),
         ("diffusion-confidence", "confidence", "confidence"),
-        ("correlated-noise", "majority", "shared errors"),
-        ("shared-quality", "majority", "shared errors"),
+        ("correlated-noise", "majority", "world.shared_quality"),
+        ("shared-quality", "majority", "world.shared_quality"),
         ("overconfidence", "confidence", "misreport"),
     ],
 )

@@ -18,7 +18,7 @@ MIXED = {
 
 
 def test_it_is_a_mesa_model():
-    model = abm.GroupModel("experts-and-novices", replicates=5000)
+    model = abm.GroupModel("experts-and-novices", replicates=5000, seed=1)
     for _ in range(3):
         model.step()
     assert isinstance(model, mesa.Model)

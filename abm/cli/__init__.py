@@ -5,6 +5,7 @@ import gc
 import sys
 from concurrent.futures import BrokenExecutor
 from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
@@ -21,6 +22,23 @@ app = typer.Typer(
 for module in (run, evidence, sweep, serve, panels):
     for command in module.COMMANDS:
         app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"consensus-abm {version('consensus-abm')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the release.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

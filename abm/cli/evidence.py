@@ -71,7 +71,6 @@ def evidence(
     """Show how often a Bayes factor misleads, and where to put its threshold."""
     from abm.experiments.evidence.bayes_factors import JEFFREYS
     from abm.io.files import claim_folder
-    from abm.views.evidence import page
 
     source: dict[str, Any]
     if scenario is None:
@@ -96,9 +95,7 @@ def evidence(
             column=column,
             positive=positive,
         )
-    o.show(result.to_dict(), page, as_json)
-    if out:
-        o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")
+    o.show(result, as_json, out, overwrite)
 
 
 def figures(
@@ -110,14 +107,13 @@ def figures(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Redraw the figures of both papers, and measure Jenkins' claims."""
-    from abm.views.papers import page
 
     with o.progress_bar("Computing") as progress:
         result = abm.figures(
             out, trials=trials, seed=seed, workers=workers, overwrite=overwrite, progress=progress
         )
-    o.show(result.to_dict(), page, as_json)
-    o.tell(f"Saved {out / 'report.html'}")
+    o.show(result, as_json)
+    o.tell_saved(out)
 
 
 COMMANDS = (evidence, figures)

@@ -14,8 +14,8 @@ from typer import Argument, Option
 from abm.config.errors import InputError
 
 if TYPE_CHECKING:
+    from abm.experiments.result import Result
     from abm.scenario.definition import Scenario
-    from abm.views.page import Page
 
 ScenarioName = Annotated[
     str, Argument(metavar="SCENARIO", help="A scenario file, or a name from `abm scenarios`.")
@@ -26,7 +26,7 @@ Changes = Annotated[
 ]
 Plugins = Annotated[
     list[Path] | None,
-    Option("--plugin", metavar="FILE.py", help="Run a file that defines your sensors or rules."),
+    Option("--plugin", metavar="FILE.py", help="Run a file that defines your own classes."),
 ]
 Trials = Annotated[float | None, Option(metavar="N", help="How many replicate groups to simulate.")]
 Seed = Annotated[int | None, Option(help="The random seed.")]
@@ -71,7 +71,8 @@ def read_scenario(
     seed: int | None = None,
 ) -> "Scenario":
     """The scenario with its plug-ins loaded and the command line's changes made."""
-    from abm.scenario.loading import load, load_plugin
+    from abm.scenario.loading import load
+    from abm.scenario.plugins import load_plugin
 
     for plugin in plugins or ():
         load_plugin(plugin)
@@ -117,14 +118,21 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
         yield advance
 
 
-def show(data: dict[str, Any], page: "Callable[[dict[str, Any]], Page]", as_json: bool) -> None:
-    """Print a result."""
+def show(result: "Result", as_json: bool, out: Path | None = None, overwrite: bool = False) -> None:
+    """Print a result, and save it if there is a folder for it."""
     from abm.io.files import to_json
 
     if as_json:
-        sys.stdout.write(to_json(data))
+        sys.stdout.write(to_json(result.to_dict()))
     else:
-        page(data).print()
+        result.page().print()
+    if out:
+        tell_saved(result.save(out, overwrite))
+
+
+def tell_saved(folder: Path) -> None:
+    """Point to the report."""
+    tell(f"Saved {folder / 'report.html'}")
 
 
 def tell(message: str) -> None:

@@ -46,7 +46,6 @@ def fit(
 ) -> None:
     """Learn from a real panel's votes, and recommend a rule."""
     from abm.io.files import claim_folder
-    from abm.views.fit import page
 
     costs, named = o.read_changes(changes), _read_columns(columns)
     if out:
@@ -54,9 +53,9 @@ def fit(
     result = abm.fit(
         votes, truth=truth, changes=costs, columns=named, positive=positive, sheet=sheet, seed=seed
     )
-    o.show(result.to_dict(), page, as_json)
+    o.show(result, as_json, out, overwrite)
     if out:
-        o.tell(f"Saved {result.save(out, overwrite) / 'report.html'} and {out / 'panel.json'}")
+        o.tell(f"Saved {out / 'panel.json'}")
 
 
 def decide(
@@ -93,7 +92,7 @@ def decide(
         tell=o.tell,
     )
     if out:
-        files.write_text(out / "decisions.csv", files.to_csv(table))
+        files.write_file(out / "decisions.csv", files.to_csv(table))
         o.tell(f"Saved {out / 'decisions.csv'}")
     if as_json:
         rows = table.astype(object).where(table.notna(), None).to_dict("records")

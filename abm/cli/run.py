@@ -1,9 +1,10 @@
 """`abm run` and `abm scenarios`."""
 
+import tomllib
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import abm
 from abm.cli import options as o
@@ -28,8 +29,7 @@ def run(
     cases: Annotated[int, Option(min=1, help="How many cases that table holds.")] = 1000,
 ) -> None:
     """Compare a scenario's rules by realised loss."""
-    from abm.io.files import claim_folder, to_csv, write_text
-    from abm.views.run import page
+    from abm.io.files import claim_folder, to_csv, write_file
 
     setup = o.read_scenario(scenario, changes, plugins, trials, seed).seeded()
     if votes and votes.exists() and not overwrite:
@@ -39,19 +39,27 @@ def run(
         claim_folder(out, overwrite)
     with executor_for(scheduler) as executor, o.progress_bar("Sampling") as progress:
         result = abm.run(setup, exact=exact, workers=workers, executor=executor, progress=progress)
-    o.show(result.to_dict(), page, as_json)
-    if out:
-        o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")
+    o.show(result, as_json, out, overwrite)
     if votes and table is not None:
         votes.parent.mkdir(parents=True, exist_ok=True)
-        write_text(votes, to_csv(table))
+        write_file(votes, to_csv(table))
         o.tell(f"Saved {votes}")
 
 
-def scenarios(as_json: o.Json = False) -> None:
-    """List the bundled scenarios."""
+def scenarios(
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="Print this one's file, to start from.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """List the bundled scenarios, or print one."""
     from abm.io.files import to_json
+    from abm.scenario.loading import bundled_text
 
+    if name is not None:
+        text = bundled_text(name)
+        print(to_json(tomllib.loads(text)) if as_json else text, end="")
+        return
     questions = abm.scenarios()
     width = max(map(len, questions))
     lines = "".join(f"{name:{width}}  {question}\n" for name, question in questions.items())
@@ -61,7 +69,7 @@ def scenarios(as_json: o.Json = False) -> None:
 def schema(plugins: o.Plugins = None) -> None:
     """Print the JSON Schema of scenario files, for editors."""
     from abm.io.files import to_json
-    from abm.scenario.loading import load_plugin
+    from abm.scenario.plugins import load_plugin
 
     for plugin in plugins or ():
         load_plugin(plugin)

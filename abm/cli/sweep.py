@@ -80,7 +80,8 @@ def sweep(
     except KeyboardInterrupt:
         o.tell("Stopped. Repeat the command to go on from the points that were finished.")
         raise
-    _show(result, as_json)
+    o.show(result, as_json)
+    o.tell_saved(out)
     if result.failures:
         o.tell(f"error: some points failed; see {out / 'failures.csv'}. A repeat tries them again.")
         raise Exit(1)
@@ -95,12 +96,8 @@ def redraw(
     as_json: o.Json = False,
 ) -> None:
     """Draw a saved sweep's plots and report again."""
-    _show(abm.redraw(folder, plot, also), as_json)
-
-
-def _show(result: Any, as_json: bool) -> None:
-    o.show(result.to_dict() if as_json else {}, lambda _: result.page(), as_json)
-    o.tell(f"Saved {result.folder / 'report.html'}")
+    o.show(abm.redraw(folder, plot, also), as_json)
+    o.tell_saved(folder)
 
 
 def design(
@@ -129,7 +126,6 @@ def design(
 ) -> None:
     """Find how large a group, or any other key, must be to meet a target."""
     from abm.io.files import claim_folder
-    from abm.views.design import page
 
     setup = o.read_scenario(scenario, changes, plugins, trials, seed)
     if out:
@@ -139,9 +135,7 @@ def design(
     how: dict[str, Any] = {"member_cost": member_cost, "exact": exact, "workers": workers}
     with executor_for(scheduler) as executor, o.progress_bar("Searching") as progress:
         result = abm.design(setup, key, values, **aims, **how, executor=executor, progress=progress)
-    o.show(result.to_dict(), page, as_json)
-    if out:
-        o.tell(f"Saved {result.save(out, overwrite) / 'report.html'}")
+    o.show(result, as_json, out, overwrite)
 
 
 COMMANDS = (sweep, redraw, design)

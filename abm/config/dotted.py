@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from abm.config.errors import BadKey, suggest
-from abm.config.settings import Settings, as_key, as_kind
+from abm.config.kinds import as_kind
+from abm.config.settings import Settings, as_key
 
 
 def assign(table: Any, key: str, value: Any, parent: str = "") -> None:

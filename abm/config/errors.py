@@ -1,19 +1,64 @@
 """What we tell users when their input cannot be used."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Input that the user can put right. The message names the place and the cure."""
+    """Input that the user can put right. The message names the place and the cure.
+
+    Parameters
+    ----------
+    message
+        What is wrong, where, and what to do.
+
+    Examples
+    --------
+    >>> try:
+    ...     abm.load("condorcet-jury", {"world.prior": 70})
+    ... except abm.InputError as error:
+    ...     print(error)
+    condorcet-jury: world.prior: must be from 0 to 1, not 70; for 70% write 0.7
+    """
 
 
 class BadKey(ValueError):
-    """Raised by a validator to blame one key below the table that it is checking."""
+    """Raised by a check to blame one key of the table that it is checking.
+
+    Parameters
+    ----------
+    key
+        The key at fault, within that table.
+    message
+        What is wrong with it, and the cure. The user sees it after the file and the whole key.
+
+    Examples
+    --------
+    >>> class Pairs(abm.Interaction):
+    ...     kind = "pairs"
+    ...     def check(self, scenario):
+    ...         if scenario.size % 2:
+    ...             raise abm.BadKey("", "needs an even number of members")
+    >>> abm.load("experts-and-novices", {"pairs": {}})
+    Traceback (most recent call last):
+    abm.config.errors.InputError: experts-and-novices: pairs: needs an even number of members
+    """
 
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
         self.key = key
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Put what a check finds wrong below this dotted key."""
+    try:
+        yield
+    except BadKey as error:
+        raise BadKey(f"{place}.{error.key}" if error.key else place, str(error)) from None
+    except ValueError as error:
+        raise BadKey(place, str(error)) from None
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:
@@ -31,4 +76,9 @@ def if_percent(value: float) -> str:
 
 def in_words(names: list[str]) -> str:
     """Such as `a, b and c`."""
-    return ", ".join(names[:-1]) + " and " * (len(names) > 1) + names[-1]
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 member` or `1,000 members`."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -1,14 +1,23 @@
 """The base of every table in a scenario: frozen, validated, and clear about what is wrong."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
-from abm.config.errors import BadKey, suggest
+from abm.config.errors import BadKey, if_percent, suggest
+from abm.config.kinds import Named, descendants, is_built_in
 
-TOP_LEVEL_KEYS = ("format", "title", "seed", "trials", "rules")
+TOP_LEVEL_KEYS = ("format", "title", "seed", "trials", "rules", "model")
 MOVE_UP = "is a top-level key; move it above the first [table] line"
 
 
@@ -17,9 +26,15 @@ def as_key(word: object) -> str:
     return str(word).lower().replace("-", "_")
 
 
-def as_kind(word: object) -> str:
-    """So are the names of sensors, rules and other choices."""
-    return str(word).strip().lower().replace("_", "-")
+def _a_share(value: float) -> float:
+    if not 0 <= value <= 1:
+        raise ValueError(f"must be from 0 to 1, not {value:g}{if_percent(value)}")
+    return value
+
+
+Share = Annotated[
+    float, AfterValidator(_a_share), Field(json_schema_extra={"minimum": 0, "maximum": 1})
+]
 
 
 def known_keys(table: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -39,7 +54,7 @@ def known_keys(table: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, A
 
 def _home_of(key: str) -> str | None:
     """The cure for a key that belongs to one other table."""
-    tables = (each for each in Settings.__subclasses__() if each.heading)
+    tables = (each for each in descendants(Settings) if each.heading and is_built_in(each))
     return next((f"move it under {x.heading}" for x in tables if key in fields_of(x)), None)
 
 
@@ -47,6 +62,14 @@ def _home_of(key: str) -> str | None:
 def fields_of(settings: type[BaseModel]) -> dict[str, Any]:
     """Pydantic's own lookup is slow enough to show in a sweep."""
     return dict(settings.model_fields)
+
+
+def checked_field(settings: type[BaseModel], key: str, value: object) -> object:
+    """A value as one field would take it, or else a `ValueError` that says why not."""
+    try:
+        return TypeAdapter(fields_of(settings)[key].rebuild_annotation()).validate_python(value)
+    except ValidationError as error:
+        raise ValueError(explain(error)[0]) from None
 
 
 class Settings(BaseModel):
@@ -91,6 +114,8 @@ class Settings(BaseModel):
 def _plain(value: Any, resolved: bool) -> Any:
     if isinstance(value, Settings):
         return value.to_dict(resolved)
+    if isinstance(value, type) and issubclass(value, Named):
+        return value.kind
     if isinstance(value, dict):
         return {key: _plain(item, resolved) for key, item in value.items()}
     if isinstance(value, tuple | list):
@@ -98,35 +123,8 @@ def _plain(value: Any, resolved: bool) -> Any:
     return value
 
 
-class Choice(Settings):
-    """One of a family (sensors, rules, distributions) that a scenario picks by name.
-
-    Defining a subclass with its own `kind` is all it takes to add one.
-    """
-
-    family: ClassVar[str]
-    """The key that names the choice in a scenario."""
-    kind: ClassVar[str]
-
-    @classmethod
-    def kinds(cls) -> dict[str, type[Self]]:
-        """Every named subclass. A class defined again, as in a notebook, replaces the first."""
-        return {as_kind(each.kind): each for each in cls._descendants() if "kind" in vars(each)}
-
-    @classmethod
-    def _descendants(cls) -> Iterator[type[Self]]:
-        for subclass in cls.__subclasses__():
-            yield subclass
-            yield from subclass._descendants()
-
-    @classmethod
-    def named(cls, kind: object) -> type[Self]:
-        """The subclass that a scenario means by `kind`."""
-        kinds = cls.kinds()
-        if as_kind(kind) not in kinds:
-            cure = suggest(as_kind(kind), kinds)
-            raise ValueError(f"'{kind}' is not a known {cls.family}; {cure}")
-        return kinds[as_kind(kind)]
+class Choice(Settings, Named):
+    """Settings that a scenario picks by name: a sensor, a rule, a distribution and so on."""
 
     @classmethod
     def choose(cls, given: Any) -> Self:

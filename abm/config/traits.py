@@ -7,12 +7,13 @@ from statistics import NormalDist
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 from pydantic_core import core_schema
 
 from abm.config.errors import BadKey, if_percent
 from abm.config.settings import Choice, Settings, as_key, fields_of
-from abm.task import Values
+from abm.numerics.arrays import Values
 
 LARGEST = 1e6
 SMALLEST = 1e-6
@@ -147,6 +148,19 @@ class Range:
             return tuple(self._number(value) for value in given)
         return self._number(given)
 
+    def read_replicates(self, given: "TraitLike", size: int) -> Values | Distribution:
+        """Check one member's trait, which may have a value for each replicate group."""
+        if isinstance(given, Mapping | Distribution):
+            return self._distribution(given)
+        values = np.asarray(given)
+        if values.ndim == 0:
+            return self._number(values.item())
+        if values.shape != (size,):
+            raise ValueError(f"needs one number, or one for each of {size:,} replicate groups")
+        for extreme in (values.min(), values.max()):
+            self._number(extreme)
+        return values.astype(float)
+
     def _number(self, value: Any) -> float:
         if isinstance(value, bool) or not isinstance(value, (float, int, np.floating, np.integer)):
             raise ValueError(
@@ -173,10 +187,19 @@ class Range:
         return spread
 
 
-Probability = Annotated[Any, Range(0, 1)]
-Positive = Annotated[Any, Range(SMALLEST, LARGEST)]
-NonNegative = Annotated[Any, Range(0, LARGEST)]
-Real = Annotated[Any, Range(-LARGEST, LARGEST)]
+# Inside a sensor's methods a trait is `Values`. In a scenario it may be listed or drawn, too.
+Probability = Annotated[Values, Range(0, 1)]
+"""A trait from 0 to 1."""
+Positive = Annotated[Values, Range(SMALLEST, LARGEST)]
+"""A trait from 1e-6 to 1e6."""
+NonNegative = Annotated[Values, Range(0, LARGEST)]
+"""A trait from 0 to 1e6."""
+Real = Annotated[Values, Range(-LARGEST, LARGEST)]
+"""A trait from -1e6 to 1e6."""
+OptionalProbability = Annotated[Values | None, Range(0, 1)]
+OptionalPositive = Annotated[Values | None, Range(SMALLEST, LARGEST)]
+OptionalReal = Annotated[Values | None, Range(-LARGEST, LARGEST)]
+TraitLike = ArrayLike | Distribution | Mapping[str, Any]
 
 
 @cache
@@ -203,6 +226,10 @@ class HasTraits(Settings):
             key: change(value) for key, value in self.traits().items() if isinstance(value, form)
         }
         return self.model_copy(update=changed) if changed else self
+
+    def changed(self, values: Mapping[str, object]) -> Self:
+        """A copy with these keys set to values that are already checked."""
+        return self.model_copy(update=values) if values else self
 
     def split(self, members: int) -> list[Self]:
         """A copy for each member, holding its own value from each list."""

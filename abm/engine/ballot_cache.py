@@ -1,73 +1,138 @@
-"""Ballots worked out ahead of the vote, wherever a member has only a few to choose from.
+"""The built-in model made quick: ballots worked out ahead, and arrays freed once they are used.
 
-These only save time: each is what `Member.weigh` would have given.
+Each ballot is one that `Member.weigh` gave. Only the engine builds this model, and only when no
+code of a user's can see or change the members between one step and the next.
 """
 
-from itertools import cycle
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from copy import copy
+from itertools import cycle, groupby
+from typing import Any
 
 import numpy as np
 
+from abm import validity
 from abm.agents import Member
-from abm.cohort import Cohort
 from abm.config.traits import Distribution
+from abm.interaction import Learning
 from abm.interaction.learning import Record
-from abm.opinion import Skill
-from abm.rules import Rule, ballots_for_votes
+from abm.model import GroupModel
+from abm.numerics.arrays import Floats, Values
+from abm.numerics.kernels import look_up
+from abm.opinion import BareVote
+from abm.pools import Pool
+from abm.rules import Rule, checked_ballot
 
-if TYPE_CHECKING:
-    from abm.model import GroupModel
-
-_ANY_SKILL = Skill(0.5, 0.5)
-"""For the rules that ignore it."""
-
-
-def fix_weights(model: "GroupModel", cohort: Cohort, members: list[Member]) -> None:
-    """Give a cohort's members the weights that will never change."""
-    drawn, cue = cohort.has(Distribution), model.setup.world.shared_cue
-    for member in () if drawn else members:
-        member.traits = member.description
-    skill = _ANY_SKILL if drawn else cohort.stacked().skill(model.task, cue)
-    distinct = len(members) if cohort.has(tuple) else 1
-    for label, rule in model.rules.items():
-        if _has_two_ballots(model, cohort, rule) and not (drawn and rule.uses_skill):
-            ballots = ballots_for_votes(rule, skill, model.task, distinct).T.tolist()
-            for member, weights in zip(members, cycle(ballots)):
-                member.weights[label] = weights
+Ballots = dict[str, Sequence[Values]]
+"""By rule, one member's ballots for a yes and for a no."""
 
 
-def fix_weights_for_life(model: "GroupModel", member: Member) -> None:
-    """A learning group keeps its drawn traits, and so its known weights, for many steps."""
-    for label, rule in model.rules.items() if member.description.has(Distribution) else ():
-        if rule.uses_skill and _has_two_ballots(model, member.description, rule):
-            ballots = ballots_for_votes(rule, member.skill, model.task, model.replicates)
-            member.weights[label] = ballots
+class CachedModel(GroupModel):
+    """Gives the same verdicts as `GroupModel`, some three times faster on bare votes."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.kept: set[Member] = set()
+        """The members whose opinions an observer needs after the step."""
+        self._learning = Learning.of(self.setup)
+        self._fixed_skills = validity.skills_are_fixed(self.setup)
+        self._two_ballots = {
+            name: {
+                label: rule
+                for label, rule in self.rules.items()
+                if validity.has_two_ballots(self.setup, rule, cohort)
+            }
+            for name, cohort in self.setup.group.cohorts.items()
+        }
+        self._stand_ins: dict[str, Member] = {}
+        self._always: list[Ballots] = []
+        for name, members in groupby(self.members, key=lambda member: member.cohort):
+            self._always += self._ballots_for_good(name, list(members))
+        self._ready = self._always
+
+    def rule_for(self, rule: Rule) -> Rule:
+        if self._fixed_skills and self._two_for_all(rule):
+            return rule  # it was prepared for these very skills
+        return super().rule_for(rule)
+
+    def take_votes(self) -> None:
+        if self.age == 0 and self._learning:
+            self._ready = [*map(self._ballots_for_life, self.members, self._always)]
+        learned = self._learned_ballots()
+        pools = [
+            (label, self.rules[label], pool, _adder(pool)) for label, pool in self.pools.items()
+        ]
+        passing = not (self.observed or self._learning)
+        for member, ready in zip(self.members, self._ready, strict=True):
+            opinion = member.opinion = member.sense()
+            for label, rule, pool, add_votes in pools:
+                if ballots := ready.get(label):
+                    add_votes(pool, opinion.vote, *ballots)
+                    if self.observed:
+                        member.ballots[label] = np.where(opinion.vote > 0, ballots[0], ballots[1])
+                elif label in learned:
+                    right = member.memory["records"][None].right
+                    member.vote(rule, look_up(learned[label], opinion.vote, right))
+                else:
+                    member.vote(rule, member.weigh(rule))
+            if opinion.time is not None:
+                self.scorecard.add_time(member)
+            if passing and member not in self.kept:
+                member.forget()  # so that memory does not grow with the members
+
+    def _two_for_all(self, rule: Rule) -> bool:
+        return all(rule.label in each for each in self._two_ballots.values())
+
+    def _is_learned(self, rule: Rule) -> bool:
+        return bool(self._learning and self._learning.applies_to(rule))
+
+    def _ballots_for_good(self, name: str, members: list[Member]) -> list[Ballots]:
+        """One stand-in weighs for the whole cohort, with its listed traits as arrays."""
+        cohort, stand_in = self.setup.members[name], copy(members[0])
+        self._stand_ins[name] = stand_in
+        drawn = cohort.has(Distribution)
+        steady = not (drawn or (self._learning and self._learning.drift))
+        stand_in.live_with(cohort.stacked().replacing(Distribution, lambda x: x.quantile(0.5)))
+        found: list[Ballots] = [{} for _ in range(len(members) if cohort.has(tuple) else 1)]
+        for rule in self._two_ballots[name].values():
+            if not rule.uses_skill or (steady and not self._is_learned(rule)):
+                pairs = _weighed(stand_in, rule, len(found)).T.tolist()
+                for ballots, pair in zip(found, pairs, strict=True):
+                    ballots[rule.label] = pair
+        return [ballots for ballots, _ in zip(cycle(found), members, strict=False)]
+
+    def _ballots_for_life(self, member: Member, always: Ballots) -> Ballots:
+        """A learning group keeps its drawn traits, and so its known weights, for many steps."""
+        if self._learning and self._learning.drift:
+            return always
+        return always | {
+            rule.label: list(_weighed(member, rule, self.replicates))
+            for rule in self._two_ballots[member.cohort].values()
+            if not (rule.label in always or self._is_learned(rule))
+        }
+
+    def _learned_ballots(self) -> dict[str, Floats]:
+        """While few records are possible, weighing each once beats weighing every member's."""
+        learning, scores = self._learning, self.age + 1
+        if not (learning and learning.counts_whole_marks and scores < self.replicates):
+            return {}
+        stand_in = self._stand_ins[self.members[0].cohort]
+        stand_in.memory = {"records": {None: Record(learning, np.arange(float(scores)), self.age)}}
+        return {
+            rule.label: _weighed(stand_in, rule, scores)
+            for rule in self.rules.values()
+            if self._is_learned(rule) and self._two_for_all(rule)
+        }
 
 
-def learned_ballots(model: "GroupModel") -> dict[str, np.ndarray]:
-    """While few records are possible, weighing each once beats weighing every member's."""
-    learning, scores = model.setup.learning, model.age + 1
-    few = learning and learning.counts_whole_marks and scores < model.replicates
-    if not (learning and few and _weighs_as_usual(model)):
-        return {}
-    skill = Record(learning, np.arange(scores), model.age).skill()
-    return {
-        label: ballots_for_votes(rule, skill, model.task, scores)
-        for label, rule in model.rules.items()
-        if model.setup.learns(rule) and not (rule.hears_confidence or rule.needs_group_skills)
-    }
+def _weighed(member: Member, rule: Rule, size: int) -> Floats:
+    """What `weigh` gives for a yes and for a no, as (2, size)."""
+    ballots = np.empty((2, size))
+    for row, vote in zip(ballots, (1, -1), strict=True):
+        member.opinion = BareVote(np.full(size, vote, np.int8), member.skill)
+        row[:] = checked_ballot(rule, member.weigh(rule), size)
+    return ballots
 
 
-def _has_two_ballots(model: "GroupModel", cohort: Cohort, rule: Rule) -> bool:
-    """Whether a member's ballot follows from its vote alone, for as long as its traits last."""
-    return (
-        (rule.votes_only or not cohort.sensor.graded)
-        and not (rule.hears_confidence and cohort.misreports)
-        and not (model.setup.learns(rule) or (rule.needs_group_skills and model.skills_vary))
-        and _weighs_as_usual(model)
-    )
-
-
-def _weighs_as_usual(model: "GroupModel") -> bool:
-    parts = ("weigh", "known_skill", "skill", "traits")
-    return all(getattr(model.member_class, part) is getattr(Member, part) for part in parts)
+def _adder(pool: Pool) -> Any:
+    return type(pool).add_votes if validity.takes_bare_votes(pool) else Pool.add_votes

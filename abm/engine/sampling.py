@@ -1,45 +1,42 @@
 """Stepping the model through many trials, in blocks and jobs that the scenario alone sets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from inspect import signature
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from abm.config.traits import Distribution
+from abm import validity
+from abm.config.errors import InputError
+from abm.engine import workload
 from abm.engine.parallel import Progress, spread
+from abm.engine.shared_draws import has_shared_draws
+from abm.interaction import Component
+from abm.numerics.streams import Streams
 from abm.numerics.tally import Tally
 from abm.scenario.definition import Scenario
 
 if TYPE_CHECKING:
+    from abm.agents import Member
     from abm.model import GroupModel
 
-_BLOCK = 2**16
-"""Large enough to hide Python's cost for each member, small enough to stay in cache."""
-_HELD_OPINIONS = 2**22
+MOST_SHARING = 128
+"""The most replicate groups that may share a draw."""
 _VOTES_IN_A_JOB = 2**28
+_COST_OF_A_STEP = 2**18
+"""Python's share, for each member of a model of the user's own."""
 
 
-def block_size(scenario: Scenario) -> int:
-    """How many replicate groups are stepped together. The rules listed play no part in it."""
-    drawn = any(cohort.has(Distribution) for cohort in scenario.members.values())
-    talk = scenario.deliberation
-    if not (scenario.learning or talk or (drawn and scenario.world.correlation)):
-        graded = any(cohort.sensor.graded for cohort in scenario.members.values())
-        return _BLOCK if drawn or graded else 2 * _BLOCK  # a bare vote takes only a byte
-    # Here every member's state is held at once, and every graph's edges.
-    members = held = sum(scenario.sizes.values())
-    if talk and not talk.network.fixed:
-        links = members * talk.network.mean_degree(members)
-        held = max(held, int(2 * links) // talk.graph_reuse(scenario.trials))
-    return max(1, min(_BLOCK // 2, _HELD_OPINIONS // held))
+class Observer(Component):
+    """A component that changes nothing. It is consulted first, and so sees no later one's work."""
 
-
-def steps_in_a_life(scenario: Scenario) -> int:
-    """How many decisions each replicate group makes."""
-    return scenario.learning.steps if scenario.learning else 1
+    def needs(self, member: "Member") -> bool:
+        """Whether it reads this member's opinion after the verdicts."""
+        return False
 
 
 @dataclass(frozen=True)
@@ -47,37 +44,45 @@ class Sampler:
     """The work of one job: given the numbers of some blocks, it returns their tally."""
 
     scenario: Scenario
-    """Seeded and prepared."""
-    model: "type[GroupModel] | None" = None
-    watch: "Callable[[GroupModel], None] | None" = None
-    """Called after each step; it may add its own sums to the model's tally."""
+    observer: Observer | None = None
+    chance_positive: float | None = None
+    """How often to draw the positive state, if not as often as the prior says."""
 
-    def __call__(self, blocks: range) -> Tally:
-        from abm.model import GroupModel
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scenario", self.scenario.seeded().prepared())
 
+    @cached_property
+    def shares_draws(self) -> bool:
+        """Whether the groups of one block depend on each other."""
+        return has_shared_draws(self.scenario, lambda *block: build(self.scenario, *block))
+
+    @cached_property
+    def block_size(self) -> int:
+        """How many replicate groups are stepped together."""
+        size = workload.block_size(self.scenario)
+        if self.shares_draws:
+            return min(size, MOST_SHARING, max(self.scenario.trials // 500, 1))
+        return size
+
+    def __call__(self, numbers: range) -> Tally:
         # Once it has freed one large array, glibc keeps the members' short-lived ones at hand
         # instead of asking the kernel for fresh pages, which took a third of the time.
         np.empty(2**21)
-        scenario, size = self.scenario, block_size(self.scenario)
-        with closing((self.model or GroupModel)(scenario, observed=False)) as model:
-            for block in blocks:
-                model.block, model.replicates = block, min(size, scenario.trials - block * size)
-                for _ in range(steps_in_a_life(scenario)):
-                    model.step()
-                    if self.watch:
-                        self.watch(model)
-        tally = model.tally
-        # Agents and model refer to each other, which would keep their arrays until a collection.
-        model.__dict__.clear()
-        return tally
+        size, trials = self.block_size, self.scenario.trials
+        with closing(Blocks(self)) as blocks:
+            for _ in blocks.live((x, min(size, trials - x * size)) for x in numbers):
+                pass
+            return blocks.tally
 
     def jobs(self) -> tuple[Iterator[range], int]:
         """Runs of blocks that each take about a tenth of a second, and how many there are."""
-        scenario, size = self.scenario, block_size(self.scenario)
-        cost = sum(cohort.size * cohort.sensor.cost for cohort in scenario.members.values())
-        simple = size >= _BLOCK and not any(x.has(Distribution) for x in scenario.members.values())
-        cost = (cost + 10) * steps_in_a_life(scenario) * (1 if simple else 30)
-        blocks, stride = -(-scenario.trials // size), max(1, int(_VOTES_IN_A_JOB / (cost * size)))
+        scenario, size = self.scenario, self.block_size
+        blocks, stride = -(-scenario.trials // size), 1
+        if blocks > 1:
+            cost = workload.usual_cost(scenario) * size
+            if self.shares_draws:
+                cost += _COST_OF_A_STEP * scenario.size
+            stride = max(1, int(_VOTES_IN_A_JOB / (cost * scenario.steps)))
         firsts = range(0, blocks, stride)
         return (range(first, min(first + stride, blocks)) for first in firsts), len(firsts)
 
@@ -97,3 +102,91 @@ class Sampler:
                 if progress:
                     progress(done, count)
         return total
+
+
+class Blocks:
+    """One block of replicate groups after another, and the tally of those whose life has ended.
+
+    A user's classes get a new model for each block, so that nothing carries over unseen.
+    """
+
+    model: "GroupModel"
+    """That of the present block."""
+
+    def __init__(self, sampler: Sampler, observed: bool = False) -> None:
+        self.sampler = sampler
+        self.observed = observed
+        self.tally = Tally()
+        self._rebuilds = bool(validity.own_agents(sampler.scenario))
+
+    def begin(self, number: int, size: int) -> None:
+        """Start the life of `size` new groups, whose draws this number keys."""
+        if hasattr(self, "model") and not self._rebuilds:
+            self.model.replicates = size
+            self.model.begin_block(number)
+            return
+        from abm.engine.ballot_cache import CachedModel
+
+        sampler = self.sampler
+        streams = Streams(sampler.scenario.seed or 0, number)
+        model = build(sampler.scenario, streams, size, self.observed)
+        self.close()
+        self.model = model
+        if sampler.chance_positive is not None:
+            model.chance_positive = sampler.chance_positive
+        if sampler.observer:
+            model.interactions.insert(0, sampler.observer)
+            if isinstance(model, CachedModel):
+                model.kept = set(filter(sampler.observer.needs, model.members))
+
+    def step(self) -> None:
+        """Make one decision in each group."""
+        model, age, streams = self.model, self.model.age, self.model.streams
+        model.step()
+        if model.age != age + 1 or model.streams is not streams:
+            cure = "call super().step() once; for a longer life, give an Interaction `steps`"
+            raise InputError(f"{type(model).__name__}.step must make one decision; {cure}")
+        if model.age == model.setup.steps:
+            self.tally.merge(self.so_far())
+
+    def so_far(self) -> Tally:
+        """The tally of the present block, as if its life ended now."""
+        tally = self.model.scorecard.tally()
+        return tally.as_one_cluster() if self.sampler.shares_draws else tally
+
+    def live(self, blocks: Iterable[tuple[int, int]]) -> Iterator[None]:
+        """Step through the life of each block, given as (number, size), pausing after each step."""
+        for number, size in blocks:
+            self.begin(number, size)
+            for _ in range(self.sampler.scenario.steps):
+                self.step()
+                yield
+
+    def close(self) -> None:
+        """Let the model be freed."""
+        if model := vars(self).pop("model", None):
+            model.close()
+            # Agents and model refer to each other, which would keep arrays until a collection.
+            if not self.observed:
+                vars(model).clear()
+
+
+def build(scenario: Scenario, streams: Streams, size: int, observed: bool = False) -> "GroupModel":
+    """A model of the class that the scenario calls for, with `size` replicate groups."""
+    from abm.engine.ballot_cache import CachedModel
+    from abm.model import GroupModel
+
+    options: dict[str, Any] = {"replicates": size, "rng": streams, "observed": observed}
+    if scenario.model is None:
+        return (GroupModel if validity.own_agents(scenario) else CachedModel)(scenario, **options)
+    own = cast(type[GroupModel], scenario.model)
+    cure = "take (scenario, **kwargs) and pass both to super().__init__ as they are"
+    refusal = InputError(f"{own.__name__}.__init__: must {cure}")
+    try:
+        signature(own.__init__).bind(own, scenario, **options)
+    except TypeError:
+        raise refusal from None
+    model = own(scenario, **options)
+    if (model.streams, model.replicates, model.setup) != (streams, size, scenario):
+        raise refusal
+    return model

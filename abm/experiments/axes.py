@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from abm.config.errors import BadKey, InputError
-from abm.config.settings import Settings, as_key, as_kind, explain
+from abm.config.kinds import as_kind
+from abm.config.settings import Settings, as_key, explain
 from abm.scenario.definition import Scenario
 
 MOST_POINTS = 1_000_000

@@ -1,16 +1,20 @@
 """From a tally and the exact figures to the numbers that we report."""
 
-from typing import Any
-
-import numpy as np
+from typing import Any, TypedDict
 
 from abm.config.errors import in_words
 from abm.exact import Exact
-from abm.numerics.tally import Moments, Tally
-from abm.scenario.definition import Scenario
+from abm.numerics.tally import BEYOND_NOISE, Moments, Tally
 from abm.task import Task
 
 Stats = dict[str, Any]
+
+
+class Mean(TypedDict):
+    """An average and its standard error."""
+
+    mean: float | None
+    se: float | None
 
 
 def _ratio(part: float, whole: float) -> float | None:
@@ -91,48 +95,35 @@ def unsampled(task: Task, exact: dict[str, Exact]) -> dict[str, Stats]:
     return rules
 
 
-def extras(scenario: Scenario, tally: Tally) -> Stats:
-    """Decision times, the course of deliberation and learning curves, where there are any."""
-    found: Stats = {}
-    if times := tally.under("time"):
-        found["decision_times"] = {
-            cohort: {"mean": time.mean, "se": time.standard_error} for cohort, time in times.items()
-        }
-    if scenario.deliberation:
-        found["deliberation"] = _deliberation(tally)
-    if scenario.learning:
-        steps = range(1, scenario.learning.steps + 1)
-        curves = {rule: _curve(scenario.task, tally, rule, steps) for rule in tally.under("loss")}
-        found["learning"] = {"steps": len(steps), "rules": curves}
-    return found
-
-
-def _deliberation(tally: Tally) -> Stats:
-    stats: Stats = {"mean_rounds": None}
-    for name, moments in tally.under("deliberation").items():
-        mean = moments.mean if moments.count else None
-        stats |= {name: mean, f"{name}_se": moments.standard_error}
-    if total := np.sum(counts := tally["cascades"]):
-        sizes = np.flatnonzero(counts)
-        stats["mean_cascade_size"] = float(np.sum(sizes * counts[sizes]) / total)
-        stats["cascade_sizes"] = {str(size): float(counts[size] / total) for size in sizes}
-    return stats
-
-
-def _curve(task: Task, tally: Tally, rule: str, steps: range) -> Stats:
-    losses = [tally["curve", rule, step] for step in steps]
-    gaps = [tally["gap", rule, step] for step in steps]
-    # Weighting starts to pay at the step from which using it, not majority, saves the most.
-    # The sum of the steps' errors is at least the error of their sum, however they correlate.
-    savings = np.cumsum([-gap.mean for gap in reversed(gaps)])
-    doubts = np.cumsum([gap.standard_error or 0.0 for gap in reversed(gaps)])
-    best = int(np.argmax(savings >= savings.max() - 1e-12))
-    pays = savings[best] > 1e-12 + 2.6 * doubts[best] and gaps[0].units >= 30
+def means(tally: Tally, heading: str) -> dict[str, Mean]:
+    """Of decision times by cohort, or of measures by name."""
     return {
-        "loss": [task.loss_range[0] + loss.mean for loss in losses],
-        "loss_se": [loss.standard_error for loss in losses],
-        "pays_from_step": len(steps) - best if pays else None,
+        name: {"mean": moments.mean if moments.count else None, "se": moments.standard_error}
+        for name, moments in tally.under(heading).items()
     }
+
+
+def error_rate(tally: Tally, rule: str, positive: bool) -> Moments:
+    """The share of one state's cases that a rule got wrong."""
+    cases = tally["positives"] if positive else tally["decisions"] - tally["positives"]
+    errors = tally["misses" if positive else "false_alarms", rule]
+    # Decisions that share a history or a graph count as one, which errs on the safe side.
+    return Moments(cases, cases * tally["loss", rule].units / tally["decisions"], errors, errors)
+
+
+def contradicts(task: Task, tally: Tally, rule: str, exact: Exact) -> bool:
+    """Whether the sample lies so far from the exact figures that they cannot both be right."""
+    low, high = loss_interval(task, tally["loss", rule], BEYOND_NOISE)
+    slack = exact.error + 1e-9 * max(map(abs, task.loss_range))
+    if not low - slack <= exact.loss <= high + slack:
+        return True
+    rates = exact.miss_rate, exact.false_alarm_rate
+    for positive, rate, stake in zip((True, False), rates, task.stakes, strict=True):
+        if stake and (seen := error_rate(tally, rule, positive)).count:
+            (low, high), slack = seen.interval(0, 1, BEYOND_NOISE), exact.error / stake + 1e-9
+            if not low - slack <= rate <= high + slack:
+                return True
+    return False
 
 
 def conclusion(task: Task, rules: dict[str, Stats], tally: Tally | None) -> str:

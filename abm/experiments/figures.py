@@ -10,16 +10,22 @@ import numpy as np
 from abm.engine.parallel import Progress
 from abm.experiments.evidence.analysis import evidence
 from abm.experiments.evidence.thresholds import benefit, positive_predictive_power
+from abm.experiments.result import Result
+from abm.experiments.run import as_row
 from abm.io import files
+from abm.numerics.arrays import Floats
 from abm.opinion import Skill
 from abm.rules import CostWeighted, ballots_for_votes
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import load
 from abm.sensors import Spectrum
-from abm.task import Loss, Task, Values
+from abm.task import Loss, Task
 from abm.views import papers as views
+from abm.views.page import Page
+from abm.views.report import render_plots
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 STAND_IN = Task(0.5, Loss(false_positive=2, false_negative=5, true_positive=1, true_negative=0))
@@ -47,9 +53,21 @@ def figures(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> "FiguresResult":
-    """Compute Marshall's Figures 1 to 3 and Jenkins' 1 to 5, and save them if `out` is given.
+    """Compute Marshall's Figures 1 to 3 and Jenkins' 1 to 5.
 
-    Jenkins' figures rest on `trials` spectra, and each test of his remarks on a tenth as many.
+    Parameters
+    ----------
+    out, overwrite
+        A folder to save them in, as PNG and PDF, and whether it may already hold files.
+    trials
+        The spectra behind Jenkins' figures. Each test of his remarks has a tenth as many.
+    seed, workers, progress
+        As for `run`.
+
+    Examples
+    --------
+    >>> abm.figures(trials=200).to_dict()["trials"]
+    200
     """
     given = {"trials": _TRIALS if trials is None else trials} | (
         {} if seed is None else {"seed": seed}
@@ -73,7 +91,7 @@ def figures(
     return result
 
 
-def loss_bound(loss: Loss, state: int, hypothesis: Values) -> tuple[Values, Values]:
+def loss_bound(loss: Loss, state: int, hypothesis: Floats) -> tuple[Floats, Floats]:
     """The loss from deciding by the sign of h, and its bound (Marshall eq. A.2; A.1 if 0-1)."""
     right, stake = (
         (loss.true_positive, loss.miss) if state > 0 else (loss.true_negative, loss.false_alarm)
@@ -85,9 +103,9 @@ def _example(scenario: Scenario) -> dict[str, Any]:
     """Of a thousand spectra, the Lorentzian one whose odds are nearest to those of his example."""
     from abm.model import GroupModel
 
-    with closing(GroupModel(scenario, replicates=1000)) as model:
+    with closing(GroupModel(scenario, replicates=1000, seed=scenario.seed)) as model:
         model.step()
-        (observer,) = model.agents
+        (observer,) = model.members
     llr = observer.opinion.llr
     best = int(np.where(model.world.state > 0, abs(llr - np.log(_JENKINS_ODDS)), np.inf).argmin())
     curves = Spectrum().curves(observer.opinion, best)
@@ -95,16 +113,29 @@ def _example(scenario: Scenario) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, repr=False)
-class FiguresResult:
-    """What `figures` found."""
+class FiguresResult(Result):
+    """What `figures` found. Its table has a row for each set-up and threshold.
+
+    Parameters
+    ----------
+    spread
+        What `evidence` gives for the default spectrum.
+    variations
+        The same in brief, for each set-up that tests one of Jenkins' remarks.
+    example
+        The spectrum of his Figure 1, with both fits.
+
+    Examples
+    --------
+    >>> list(abm.figures(trials=200).plots())[:4]
+    ['marshall-1', 'marshall-2', 'marshall-3', 'jenkins-1']
+    """
 
     spread: dict[str, Any]
-    """What `evidence` gives for the default spectrum."""
     variations: dict[str, Any]
     example: dict[str, Any]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
         return {
             "format": files.FORMAT,
             "seed": self.spread["seed"],
@@ -115,7 +146,6 @@ class FiguresResult:
         }
 
     def plots(self) -> "dict[str, Figure]":
-        """Each figure, by the name of its file."""
         curve, loss = self.spread["curve"], STAND_IN.loss
         rates = np.array([curve["power"], curve["false_alarm_rate"]])
         even, sceptical = (positive_predictive_power(p, *rates) for p in (1 / 2, 1 / 11))
@@ -147,16 +177,17 @@ class FiguresResult:
             ),
         }
 
-    def save(self, folder: str | Path, overwrite: bool = False) -> Path:
-        """Write each figure as PNG and PDF, the numbers as JSON, and a report."""
-        from abm.views.report import write_report, write_results
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
 
-        folder, data, plots = files.claim_folder(folder, overwrite), self.to_dict(), self.plots()
-        write_results(folder, data)
-        write_report(folder, views.page(data), plots)
-        for name, plot in plots.items():
-            views.save_for_print(plot, folder / f"{name}.pdf")
-        return folder
+        return pd.DataFrame(
+            {"set_up": name} | as_row(threshold)
+            for name, each in self.variations.items()
+            for threshold in each["thresholds"]
+        )
 
-    def __repr__(self) -> str:
-        return views.page(self.to_dict()).to_text()
+    def page(self) -> Page:
+        return views.page(self.to_dict())
+
+    def _report(self, page: Page, plots: "dict[str, Figure]") -> dict[str, str | bytes]:
+        return {**super()._report(page, plots), **render_plots(plots, "pdf")}

@@ -2,21 +2,27 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from abm import exact as exactly
-from abm.config.errors import InputError
+from abm import validity
+from abm.config.errors import InputError, in_words
 from abm.engine.parallel import Progress
 from abm.engine.sampling import Sampler
 from abm.experiments import estimates
+from abm.experiments.repeat import Repeat
+from abm.experiments.result import Result
+from abm.experiments.weights import weights_by_rule
 from abm.io import files
 from abm.numerics.tally import Tally
-from abm.rules import LogOdds, Quorum
+from abm.rules import Quorum
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import ScenarioLike, load
+from abm.views import run as views
+from abm.views.page import Page, Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,42 +42,84 @@ def run(
     model: "type[GroupModel] | None" = None,
     progress: Progress | None = None,
 ) -> "RunResult":
-    """Score every rule on the same simulated opinions or, with `exact`, without sampling.
+    """Score every rule on the same simulated opinions, and exactly where that is known to be valid.
 
-    `model` is a subclass of `GroupModel` to step instead. It may behave in any way, so it gets
-    no exact loss. The figures do not depend on `workers` or `executor`.
+    Parameters
+    ----------
+    scenario
+        Anything that `abm.load` takes.
+    trials, seed
+        In place of the scenario's.
+    exact
+        Calculate, with no sampling. A listed rule that has no exact loss is refused.
+    workers, executor
+        How many local processes may help (all cores by default), or a `concurrent.futures`
+        executor to do the work. The figures do not depend on either.
+    model
+        Your subclass of `GroupModel`. It may behave in any way, so it gets no exact loss.
+    progress
+        Called with the work done and the work in all.
+
+    Examples
+    --------
+    >>> result = abm.run("experts-and-novices", trials=100_000, seed=1)
+    >>> round(result.rules["log-odds"]["loss"], 2), round(result.rules["log-odds"]["exact_loss"], 5)
+    (0.07, 0.07336)
     """
-    scenario = load(scenario).seeded(trials, seed)
-    if exact and model:
-        raise InputError("exact: a model of your own has no exact loss; sample it instead")
+    scenario = load(scenario).using(model).seeded(trials, seed)
     prepared = (solvable(scenario) if exact else scenario).prepared()
-    tally = None if exact else Sampler(prepared, model).sample(workers, executor, progress)
-    return RunResult(prepared, tally, {} if model else exactly.solve(prepared))
+    tally = None if exact else Sampler(prepared).sample(workers, executor, progress)
+    return RunResult(prepared, tally, exactly.solve(prepared))
 
 
 def solvable(scenario: Scenario) -> Scenario:
     """The scenario if every listed rule has an exact loss; with none listed, those that do."""
-    obstacles = {rule.label: exactly.obstacle(scenario, rule) for rule in scenario.all_rules}
-    solved = [rule for rule in scenario.all_rules if not obstacles[rule.label]]
+    obstacles = {rule.label: validity.exact_obstacle(scenario, rule) for rule in scenario.all_rules}
+    solved = tuple(rule for rule in scenario.all_rules if not obstacles[rule.label])
     if len(solved) == len(obstacles):
         return scenario
-    if scenario.rules is None and solved and not (scenario.learning or scenario.deliberation):
-        return scenario.model_copy(update={"rules": tuple(solved)})
-    label, reason = next((label, reason) for label, reason in obstacles.items() if reason)
-    cure = "leave out --exact"
-    if solved and not (scenario.learning or scenario.deliberation):
+    fewer, cure = scenario.model_copy(update={"rules": solved}), "leave out --exact"
+    if solved and len(fewer.all_rules) == len(solved):  # no interaction calls the others back
+        if scenario.rules is None and not scenario.tables:
+            return fewer
         cure += f", or keep only {', '.join(rule.label for rule in solved)}"
+    label, reason = next((label, reason) for label, reason in obstacles.items() if reason)
     raise InputError(f"{scenario.source}: rules: '{label}' has no exact loss, as {reason}; {cure}")
 
 
 @dataclass(frozen=True, repr=False)
-class RunResult:
-    """What `run` found."""
+class RunResult(Result):
+    """What `run` found.
+
+    Parameters
+    ----------
+    scenario
+        With its seed and quorum filled in, so that it repeats this result.
+    tally
+        The sums over all trials, or None if there was no sampling.
+    calculated
+        The exact figures of each rule that has them, before they are set against the sample.
+
+    Examples
+    --------
+    >>> result = abm.run("experts-and-novices", exact=True)
+    >>> result.to_frame().set_index("rule")["loss"].round(3).to_dict()
+    {'majority': 0.123, 'log-odds': 0.073, 'best-member': 0.1}
+    """
 
     scenario: Scenario
-    """With its seed and quorum filled in, so that it repeats this result."""
     tally: Tally | None
-    exact: dict[str, exactly.Exact]
+    calculated: dict[str, exactly.Exact]
+
+    @cached_property
+    def exact(self) -> dict[str, exactly.Exact]:
+        """The exact figures, less any that the sample contradicts."""
+        task, tally = self.scenario.task, self.tally
+        return {
+            rule: found
+            for rule, found in self.calculated.items()
+            if tally is None or not estimates.contradicts(task, tally, rule, found)
+        }
 
     @property
     def rules(self) -> dict[str, estimates.Stats]:
@@ -80,72 +128,94 @@ class RunResult:
             return estimates.unsampled(self.scenario.task, self.exact)
         return estimates.sampled(self.scenario.task, self.tally, self.exact)
 
+    @property
+    def measures(self) -> dict[str, estimates.Mean]:
+        """The `mean` and `se` of all that `model.record` was given, by name."""
+        return estimates.means(self.tally, "measures") if self.tally else {}
+
+    @cached_property
+    def summaries(self) -> dict[str, dict[str, Any]]:
+        """What each interaction has to say, by its key."""
+        if self.tally is None:
+            return {}
+        found = {key: each.summary(self) for key, each in self.scenario.tables.items()}
+        return {key: files.as_json_data(summary) for key, summary in found.items() if summary}
+
+    @property
+    def notes(self) -> list[str]:
+        """Why a user's own code has no exact loss, or wider errors than its trials suggest."""
+        by_reason: dict[str, list[str]] = {}
+        for rule in self.scenario.all_rules:
+            if rule.label in self.calculated.keys() - self.exact.keys():
+                reason = (
+                    "the sample lies far beyond noise from the calculation, so a class of yours "
+                    "does not do what it declares (such as its `skill`, `sides` or `obstacle`)"
+                )
+                by_reason.setdefault(reason, []).append(rule.label)
+            elif rule.label not in self.exact and (
+                own := validity.own_obstacle(self.scenario, rule)
+            ):
+                by_reason.setdefault(own, []).append(rule.label)
+        notes = [f"No exact loss for {in_words(x)}: {reason}." for reason, x in by_reason.items()]
+        if self.tally and ("clusters",) in self.tally.sums:
+            notes.append(
+                "Your code shares a random draw among replicate groups, so errors are taken across "
+                f"{self.tally['clusters']:,} separate models. One draw for each replicate group "
+                "would be faster and more precise."
+            )
+        return notes
+
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
         scenario, tally, rules = self.scenario, self.tally, self.rules
         for rule in scenario.all_rules:
             if isinstance(rule, Quorum):
                 rules[rule.label]["votes"] = rule.votes
+        optional = {
+            "decision_times": tally and estimates.means(tally, "time"),
+            "measures": self.measures,
+            **self.summaries,
+            "notes": self.notes,
+        }
         return {
             "format": files.FORMAT,
             "title": scenario.title,
             "seed": scenario.seed,
             "trials": tally["loss", next(iter(rules))].count if tally else 0,
-            "members": sum(scenario.sizes.values()),
+            "members": scenario.size,
             "baseline": next(iter(rules)),
             "conclusion": estimates.conclusion(scenario.task, rules, tally),
             "rules": rules,
-            **(estimates.extras(scenario, tally) if tally else {}),
+            **{key: value for key, value in optional.items() if value},
         }
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row for each rule."""
         import pandas as pd
 
         return pd.DataFrame([{"rule": rule} | as_row(each) for rule, each in self.rules.items()])
 
+    def page(self) -> Page:
+        sections: list[str | Table] = []
+        for key, summary in self.summaries.items():
+            sections += self.scenario.tables[key].section(summary)
+        return views.page(self.to_dict(), self.scenario.steps, sections)
+
+    def plots(self) -> "dict[str, Figure]":
+        plots = {"loss": self.plot(), "weights": self.plot_weights()}
+        for key, summary in self.summaries.items():
+            for name, plot in self.scenario.tables[key].plots(summary).items():
+                plots[f"{key}-{name}" if name in plots else name] = plot
+        return plots
+
     def plot(self) -> "Figure":
         """Loss by rule, with intervals."""
-        from abm.views.run import loss_by_rule
-
-        return loss_by_rule(self.to_dict())
+        return views.loss_by_rule(self.to_dict())
 
     def plot_weights(self) -> "Figure":
         """Members' weights against their accuracy, under each rule."""
-        from abm.model import GroupModel
-        from abm.views.run import weights_against_accuracy
+        return views.weights_against_accuracy(weights_by_rule(self.scenario))
 
-        members = sum(self.scenario.sizes.values())
-        model = GroupModel(_in_isolation(self.scenario), replicates=max(1, 20_000 // members))
-        model.step()
-        model.close()
-        shown = list(model.agents)[:: -(-members // 2000)]
-        accuracy = [member.skill.accuracy(model.task.prior) for member in shown]
-        weights = {
-            label: [member.ballots[label] * member.opinion.vote for member in shown]
-            for label, rule in model.rules.items()
-            if not isinstance(rule, Quorum) and hasattr(model.pools[label], "total")
-        }
-        each = {label: _points(accuracy, weight) for label, weight in weights.items()}
-        return weights_against_accuracy(each)
-
-    def save(self, folder: str | Path, overwrite: bool = False) -> Path:
-        """Write the table, the JSON, the plots, a report, and the scenario that repeats them."""
-        from abm.views import run as views
-        from abm.views.report import write_report, write_results
-
-        folder, data = files.claim_folder(folder, overwrite), self.to_dict()
-        scenario = self.scenario.to_toml(resolved=True)
-        write_results(folder, data, self.to_frame(), scenario)
-        plots = {"loss": self.plot(), "weights": self.plot_weights(), **views.extra_plots(data)}
-        repeat = "abm run scenario.toml" + (" --exact" if self.tally is None else "")
-        write_report(folder, views.page(data), plots, scenario=scenario, repeat=repeat)
-        return folder
-
-    def __repr__(self) -> str:
-        from abm.views.run import page
-
-        return page(self.to_dict()).to_text()
+    def _repeat(self) -> Repeat:
+        return Repeat.of("run", self.scenario, exact=True if self.tally is None else None)
 
 
 def as_row(stats: estimates.Stats) -> estimates.Stats:
@@ -158,23 +228,3 @@ def as_row(stats: estimates.Stats) -> estimates.Stats:
         else:
             row[name] = np.nan if value is None else value
     return row
-
-
-def _in_isolation(scenario: Scenario) -> Scenario:
-    """The same members neither learning nor talking, under the rules that need neither."""
-    rules = [rule for rule in scenario.all_rules if not (rule.deliberates or scenario.learns(rule))]
-    alone = {"learning": None, "deliberation": None, "rules": tuple(rules) or (LogOdds(),)}
-    return scenario.model_copy(update=alone)
-
-
-def _points(accuracies: list[Any], weights: list[np.ndarray]) -> np.ndarray:
-    """(accuracy, weight) pairs: the mean for a fixed member, and a sample for a drawn one."""
-    kept, points = max(1, 600 // len(weights)), []
-    for accuracy, weight in zip(accuracies, weights, strict=True):
-        drawn = np.ndim(accuracy) > 0
-        points += (
-            list(zip(accuracy[:kept], weight, strict=False))
-            if drawn
-            else [(accuracy, weight.mean())]
-        )
-    return np.array(points)

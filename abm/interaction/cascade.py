@@ -8,15 +8,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from abm.cohort import Cohort
 from abm.interaction.networks import Graphs
 from abm.interaction.reporting import misjudgement, signal
 from abm.interaction.talk import DeliberationPool
+from abm.numerics.arrays import Array, Signs, Values
 from abm.numerics.kernels import compiled
 from abm.sensors.wiener import inverse_gaussian, log_likelihood
-from abm.task import Values
 from abm.world import World
+
+register_jitable(signal)  # here, so that reading a scenario need not import Numba
 
 # Evidence is measured in units of each member's noise, so that σ = 1 throughout.
 _TRAITS = np.dtype(
@@ -66,8 +69,11 @@ class Cascade(DeliberationPool):
             traits["inflation"] = member.inflation
             traits["levels"] = member.signal_levels or 0
 
-    def add(self, ballots: Values) -> None:
+    def add(self, ballots: Array) -> None:
         """Opinions formed alone play no part: here the evidence is gathered in company."""
+
+    def add_votes(self, vote: Signs, if_yes: Values, if_no: Values) -> None:
+        """Nor do bare votes."""
 
     def deliberate(self) -> None:
         graphs = self.graphs

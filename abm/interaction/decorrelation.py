@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import PrivateAttr
 
 from abm.group import Group
+from abm.numerics.arrays import Array, Floats, Values
 from abm.opinion import Opinion, Skill
 from abm.rules import Rule
-from abm.task import Task, Values
+from abm.task import Task
 
 _NEARLY_ONE = 1 - 1e-9
 
@@ -27,7 +28,6 @@ class Decorrelated(Rule):
     """
 
     kind = "decorrelated"
-    needs_group_skills = True
 
     _correlation: float = PrivateAttr(0.0)
     _common: Values = PrivateAttr(0.0)
@@ -52,7 +52,7 @@ class Decorrelated(Rule):
         d_prime, loading = _as_cue(skill, self._correlation)
         return np.array([d_prime * loading, loading**2]) / (1 - loading**2)
 
-    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Values:
+    def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         if not self._correlation:
             return opinion.llr
         d_prime, loading = _as_cue(skill, self._correlation)
@@ -64,14 +64,14 @@ class Decorrelated(Rule):
         return -task.bias
 
 
-def _as_cue(skill: Skill, correlation: float) -> tuple[Values, Values]:
+def _as_cue(skill: Skill, correlation: float) -> tuple[Floats, Floats]:
     """(d, λ) for a member; both are 0 for one who is certain or who tells nothing."""
     from scipy.special import ndtri, owens_t
 
     rho = min(correlation, _NEARLY_ONE)
     informed = skill.sensitivity + skill.specificity - 1
     with np.errstate(invalid="ignore", divide="ignore"):
-        d_prime = np.sqrt(informed * (skill.llr(np.int8(1)) - skill.llr(np.int8(-1))))
+        d_prime = np.sqrt(informed * (skill.llr(np.array(1)) - skill.llr(np.array(-1))))
         # Two like members' votes correlate by 1 - 2T(Φ⁻¹(a), √((1-ρ)/(1+ρ))) / (a(1-a)).
         shared = sum(
             (1 - 2 * owens_t(ndtri(a), np.sqrt((1 - rho) / (1 + rho))) / (a * (1 - a))) / 2

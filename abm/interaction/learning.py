@@ -1,23 +1,43 @@
 """Members who start ignorant of their accuracy and learn it (Berend & Kontorovich)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from abm.config.errors import BadKey
-from abm.config.settings import Settings, as_kind
+from abm.config.kinds import as_kind
+from abm.config.settings import Share
+from abm.interaction import learning_curves
+from abm.interaction.base import Interaction, Summary
+from abm.numerics.arrays import Array, Floats, Signs, Values
 from abm.opinion import Skill
-from abm.task import Values
-from abm.world import Share
+from abm.rules import LogOdds, Majority, Rule
+from abm.sensors import Sensor
+from abm.views.page import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from abm.agents import Member
+    from abm.experiments.run import RunResult
+    from abm.model import GroupModel
+    from abm.scenario.definition import Scenario
 
 
-class Learning(Settings):
-    """Each replicate group stays together for `steps` decisions and keeps score."""
+class Learning(Interaction):
+    """Members learn their weights.
 
-    heading = "[learning]"
+    Each replicate group stays together for `steps` decisions and keeps score.
+    """
 
-    steps: int = Field(ge=1, le=100_000, description="Decisions in the life of one group.")
+    kind = "learning"
+    usual_rules = (Majority, LogOdds)
+    starter: ClassVar[dict[str, Any]] = {"steps": 50}
+
+    steps: int = Field(ge=1, le=100_000, description="Decisions in the life of one group.")  # type: ignore[misc]
     feedback: Annotated[Literal["truth", "verdict"], BeforeValidator(as_kind)] = Field(
         default="truth", description="What a vote is scored against."
     )
@@ -51,13 +71,88 @@ class Learning(Settings):
             )
         return self
 
+    def check(self, scenario: "Scenario") -> None:
+        for name, cohort in scenario.members.items():
+            if self.drift and type(cohort.sensor).drifted is Sensor.drifted:
+                who = f"the {cohort.sensor.kind} members of '{name}'"
+                raise BadKey("drift", f"is not defined for {who}; remove it")
+
+    def extra_rules(self, rules: Sequence[Rule]) -> list[Rule]:
+        extra: list[Rule] = []
+        if not any(type(rule) is Majority for rule in rules):
+            extra.append(Majority())
+        if not any(rule.known for rule in rules):
+            extra.append(LogOdds(name="known-weights", known=True))
+        return extra
+
+    def obstacle(self, rule: Rule) -> str | None:
+        if self.drift or self.applies_to(rule):
+            return "weights are learned or accuracies drift"
+        return None
+
+    def applies_to(self, rule: Rule) -> bool:
+        """Whether members must learn the skill that this rule asks of them."""
+        return rule.uses_skill and not rule.known
+
+    def history(self, rule: Rule) -> str | None:
+        """Rules share one record of the truth, but each has its own where verdicts feed back."""
+        return rule.label if self.feedback == "verdict" else None
+
+    def begin_life(self, model: "GroupModel") -> None:
+        histories = {self.history(rule) for rule in model.rules.values() if self.applies_to(rule)}
+        for member in model.members:
+            blank = {history: Record(self, np.zeros(model.replicates)) for history in histories}
+            member.memory["records"] = blank
+
+    def on_known_skill(self, member: "Member", rule: Rule, skill: Skill) -> Skill:
+        if not self.applies_to(rule):
+            return skill
+        record: Record = member.memory["records"][self.history(rule)]
+        return record.skill()
+
+    def after_verdicts(self, model: "GroupModel") -> None:
+        learning_curves.add_step(model)
+        if model.age == self.steps:
+            return
+        world, rate = model.world, self.feedback_rate
+        shown = 1.0 if rate == 1 else world.flip(model.stream("feedback"), rate, rate) > 0
+        answers = {
+            history: world.state if history is None else 2 * model.verdicts[history] - 1
+            for history in model.members[0].memory["records"]
+        }
+        for member in model.members:
+            for history, record in member.memory["records"].items():
+                record.score(member.opinion.vote, answers[history], shown)
+            if self.drift:
+                change = self.drift * member.stream("drift").standard_normal(model.replicates)
+                sensor = member.traits.sensor.drifted(change)
+                member.live_with(member.traits.model_copy(update={"sensor": sensor}))
+
+    def summary(self, result: "RunResult") -> Summary:
+        assert result.tally
+        return learning_curves.summary(result.scenario.task, result.tally)
+
+    def section(self, summary: Summary) -> list[str | Table]:
+        return [learning_curves.table(summary)]
+
+    def plots(self, summary: Summary) -> "dict[str, Figure]":
+        return {"learning": learning_curves.plot(summary)}
+
+    def columns(self, summary: Summary, rule: str) -> Summary:
+        curve = summary["rules"][rule]
+        return {
+            "last_loss": curve["loss"][-1],
+            "last_loss_se": curve["loss_se"][-1],
+            "pays_from_step": curve["pays_from_step"],
+        }
+
 
 @dataclass
 class Record:
     """One member's score in each replicate group: k right of m seen."""
 
     learning: Learning
-    right: Values
+    right: Floats
     seen: Values = 0.0
 
     def skill(self) -> Skill:
@@ -66,7 +161,7 @@ class Record:
         accuracy = (alpha + self.right) * (1 / (alpha + beta + self.seen))
         return Skill(accuracy, accuracy)
 
-    def score(self, vote: Values, answer: Values, shown: Values) -> None:
+    def score(self, vote: Signs, answer: Array, shown: float | Array) -> None:
         """`answer` runs from -1 to +1, so a tie gives half a mark; `shown` is 1 or 0."""
         from abm.numerics.kernels import keep_score
 

@@ -7,8 +7,7 @@ import numpy as np
 from pydantic import Field, StrictInt, StrictStr
 
 from abm.config.errors import BadKey, InputError, suggest
-from abm.config.settings import Choice
-from abm.world import Share
+from abm.config.settings import Choice, Share
 
 MOST_EDGES = 10_000_000
 

@@ -1,23 +1,56 @@
 """From true confidence to believed, and from believed to reported. No step changes a vote."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numba.extending import register_jitable
 
 from abm.cohort import Cohort
-from abm.task import Values
+from abm.interaction.base import Component
+from abm.numerics.arrays import Alike, Floats, Values, is_always
+from abm.rules import Rule
+
+if TYPE_CHECKING:
+    from abm.agents import Member
+
+
+@dataclass(frozen=True)
+class Misreporting(Component):
+    """Set by each cohort's keys. It is always present, since a member may `become` a liar."""
+
+    from_the_start: bool
+    """Whether the scenario gives any cohort such a key."""
+
+    def obstacle(self, rule: Rule) -> str | None:
+        if self.from_the_start and rule.hears_confidence:
+            return "members misreport their confidence"
+        return None
+
+    def on_believe(self, member: "Member", llr: Floats) -> Floats:
+        traits, step = member.traits, member.model.steps
+        if is_always(traits.confidence_noise, 0):
+            return llr if is_always(traits.overconfidence, 1) else traits.overconfidence * llr
+        # One draw for each decision, so that every rule hears the same.
+        if member.memory.get("misjudged_at") != step:
+            factor = misjudgement(traits, member.stream("misjudgement"), member.model.replicates)
+            member.memory |= {"misjudged_at": step, "misjudgement": factor}
+        return member.memory["misjudgement"] * llr
+
+    def on_report(self, member: "Member", llr: Floats) -> Floats:
+        traits = member.traits
+        if is_always(traits.inflation, 1) and not traits.signal_levels:
+            return llr
+        return signal(llr, traits.inflation, traits.signal_levels or 0)
 
 
 def misjudgement(traits: Cohort, rng: np.random.Generator, size: int) -> Values:
     """Believed log-odds over true log-odds, in one decision."""
-    if not np.any(traits.confidence_noise):
+    if is_always(traits.confidence_noise, 0):
         return traits.overconfidence
     return traits.overconfidence * np.exp(traits.confidence_noise * rng.standard_normal(size))
 
 
-@register_jitable
-def signal(believed: Any, inflation: Any, levels: int) -> Any:
+def signal(believed: Alike, inflation: Alike | float, levels: int) -> Alike:
     """What the others hear, as log-odds; `levels` is 0 for a member who can signal any value.
 
     The levels cut the probabilities from ½ to 1 into equal bands, each heard as its middle.

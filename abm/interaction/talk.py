@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from abm.config.errors import InputError
 from abm.interaction.networks import Graphs
+from abm.numerics.arrays import Array, Floats, Signs, Values
 from abm.numerics.kernels import compiled
 from abm.pools import Pool
-from abm.task import Values
 
 _CERTAIN = 1e9
 """Stands for infinite log-odds: it outweighs any other member's, yet two of them can cancel."""
@@ -34,12 +35,12 @@ class DeliberationPool(Pool):
         stride = max(1, int(2e8 / work))
         return [(first, min(first + stride, self.size)) for first in range(0, self.size, stride)]
 
-    def verdict(self) -> Values:
+    def verdict(self) -> Floats:
         self.deliberate()
         self._balance = self.views.sum(axis=1)
         return (1 + np.sign(self._balance)) / 2
 
-    def outcomes(self, state: Values) -> dict[str, np.ndarray]:
+    def outcomes(self, state: Signs) -> dict[str, np.ndarray]:
         """How each replicate group's deliberation ended."""
         agreement = self._balance * state / self.graphs.members
         ends = {"unanimous_right": agreement == 1, "unanimous_wrong": agreement == -1}
@@ -53,17 +54,23 @@ class Talk(DeliberationPool):
         super().__init__(size, graphs)
         self.update = update
         self.rounds = rounds
-        self._opening: list[np.ndarray] = []
+        self._opening: dict[int, Array] = {}
 
-    def add(self, ballots: Values) -> None:
-        self._opening.append(ballots)
+    def add_from(self, seat: int, ballots: Array) -> None:
+        self._opening[seat] = ballots  # a seat has its place on the graph, whenever it speaks
 
-    def add_votes(self, vote: Values, if_yes: float, if_no: float) -> None:
+    def add(self, ballots: Array) -> None:
+        self.add_from(len(self._opening), ballots)
+
+    def add_votes(self, vote: Signs, if_yes: Values, if_no: Values) -> None:
         self.add(vote * if_yes)
 
     def after(self, rounds: int) -> tuple[np.ndarray, np.ndarray]:
         """The views after at most this many rounds, and the rounds that each group took."""
-        opening = np.clip(self._opening, -_CERTAIN, _CERTAIN)
+        if len(self._opening) != self.graphs.members:
+            raise InputError("consensus: every member must vote; one with no view casts zeros")
+        stated = [self._opening[seat] for seat in sorted(self._opening)]
+        opening = np.clip(stated, -_CERTAIN, _CERTAIN)
         counts, averages = self.update == "majority", self.update == "belief"
         graphs = self.graphs
         links = graphs.starts, graphs.neighbours, graphs.components, graphs.reuse

@@ -3,8 +3,10 @@
 import json
 import logging
 import platform
+import re
 from collections.abc import Iterable
 from itertools import islice
+from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 """The version of every format that we write."""
+NEWER = "from a newer release; upgrade consensus-abm"
 
 
 # It logs what `decode` goes on to report properly.
@@ -47,6 +50,12 @@ def decode(data: bytes, source: str) -> str:
     return found.unicode_markup or ""
 
 
+def check_format(version: int, source: object) -> None:
+    """Refuse what a later release wrote."""
+    if version > FORMAT:
+        raise InputError(f"{source}: format: is {version}, {NEWER}")
+
+
 def claim_folder(folder: str | Path, overwrite: bool = False) -> Path:
     """Make a folder for results, refusing one that already holds files."""
     folder = Path(folder)
@@ -65,6 +74,16 @@ def to_json(data: Any) -> str:
     return json.dumps(data, indent=2, allow_nan=False) + "\n"
 
 
+def as_json_data(data: Any) -> Any:
+    """A user's values as JSON can hold them: arrays become lists, and NaN becomes None."""
+    data = data.tolist() if hasattr(data, "tolist") else data
+    if isinstance(data, dict):
+        return {str(key): as_json_data(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [as_json_data(value) for value in data]
+    return None if isinstance(data, float) and not isfinite(data) else data
+
+
 def to_csv(frame: "pd.DataFrame") -> str:
     """CSV in which text that a spreadsheet would run as a formula is marked as text."""
 
@@ -78,12 +97,18 @@ def to_csv(frame: "pd.DataFrame") -> str:
     return safe.to_csv(index=False, lineterminator="\n")
 
 
-def write_text(path: Path, text: str | Iterable[str]) -> None:
-    """Write UTF-8 whole or not at all, so that a crash or a full disk leaves no half file."""
+def safe_name(name: str) -> str:
+    """A user's word as part of a file's name."""
+    return re.sub(r"[^\w-]", "_", name)
+
+
+def write_file(path: Path, content: str | bytes | Iterable[str]) -> None:
+    """Write bytes or UTF-8, whole or not at all: a crash or a full disk leaves no half file."""
     draft = path.with_name(f".{path.name}.part")
     try:
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines([text] if isinstance(text, str) else text)
+        with draft.open("wb") as file:
+            for piece in [content] if isinstance(content, str | bytes) else content:
+                file.write(piece.encode() if isinstance(piece, str) else piece)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

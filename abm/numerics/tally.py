@@ -5,17 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from abm.task import Values
+Key = tuple[Any, ...]
+BEYOND_NOISE = 1 - 1e-9
+"""The level of an interval outside which a value is wrong, and not unlucky."""
 
 
 @dataclass
 class Moments:
     """Sums over `count` values that fall in `units` mutually independent clusters."""
 
-    count: Values = 0
-    units: Values = 0
-    total: Values = 0.0
-    squares: Values = 0.0
+    count: float = 0
+    units: float = 0
+    total: float = 0.0
+    squares: float = 0.0
     """Σ (a cluster's total)² / its size, which is Σ value² when each value stands alone."""
 
     @classmethod
@@ -84,9 +86,9 @@ class Moments:
 class Tally:
     """Sums named by tuples, such as ("loss", rule), ("time", cohort) or ("curve", rule, step)."""
 
-    sums: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+    sums: dict[Key, Any] = field(default_factory=dict)
 
-    def add(self, key: tuple[Any, ...], amount: Any) -> None:
+    def add(self, key: Key, amount: Any) -> None:
         """Add a number, an array or `Moments`."""
         self.sums[key] = self.sums[key] + amount if key in self.sums else amount
 
@@ -95,7 +97,21 @@ class Tally:
         for key, amount in other.sums.items():
             self.add(key, amount)
 
-    def __getitem__(self, key: tuple[Any, ...] | str) -> Any:
+    def __add__(self, other: "Tally") -> "Tally":
+        both = Tally(dict(self.sums))
+        both.merge(other)
+        return both
+
+    def as_one_cluster(self) -> "Tally":
+        """The same sums, for values that may all depend on each other."""
+        lumped = Tally({("clusters",): 1})
+        for key, amount in self.sums.items():
+            if isinstance(amount, Moments) and amount.count:
+                amount = Moments(amount.count, 1, amount.total, amount.total**2 / amount.count)
+            lumped.add(key, amount)
+        return lumped
+
+    def __getitem__(self, key: Key | str) -> Any:
         return self.sums[key if isinstance(key, tuple) else (key,)]
 
     def under(self, heading: str) -> dict[Any, Any]:

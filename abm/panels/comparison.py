@@ -9,11 +9,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from abm.numerics.tally import Moments
-from abm.panels.costs import Costs
 from abm.panels.evaluation import PanelEvaluation
 from abm.panels.panel import FEWEST_TO_TRUST, RECALIBRATED, Panel, PanelFit
 from abm.panels.votes import Votes
-from abm.task import Loss
+from abm.task import Costs, Loss
 
 FOLDS = 5
 BASELINE = "majority"

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from abm.config.errors import InputError, suggest
-from abm.config.settings import as_kind
+from abm.config.kinds import as_kind
 from abm.io.tables import TableLike
-from abm.panels.costs import Costs
 from abm.panels.evaluation import PanelEvaluation
 from abm.panels.fitting import FitResult
 from abm.panels.layout import Named, some
@@ -20,7 +19,7 @@ from abm.panels.panel import DIGITS, RECALIBRATED, Panel
 from abm.panels.reading import read_votes
 from abm.panels.storage import Fitted
 from abm.panels.votes import Votes, by_name
-from abm.task import Task
+from abm.task import Costs
 
 
 def decide(
@@ -37,16 +36,34 @@ def decide(
 ) -> pd.DataFrame:
     """A row for each case, in order of id: its `decision` (1 or 0) and `probability` of yes.
 
-    `panel` is what `fit` returned, or its `panel.json`. With `explain` there is a row for each
-    vote, with its `ballot` under the rule and whether it `carried` the decision. `tell` gets any
-    notes on the table; without it, those on strangers and missing confidence become warnings.
+    Parameters
+    ----------
+    panel
+        What `fit` returned, or the path of its `panel.json`.
+    votes
+        The new cases, in any form that `fit` reads.
+    rule
+        In place of the recommended one.
+    explain
+        Give each vote a row, with its `ballot` and whether it `carried` the decision.
+    changes, columns, positive, sheet
+        As for `fit`.
+    tell
+        Gets any notes on the table. Without it, those on strangers and missing confidence become
+        warnings.
+
+    Examples
+    --------
+    >>> votes = abm.simulate_votes("experts-and-novices", 500)
+    >>> list(abm.decide(abm.fit(votes), votes).columns)
+    ['case', 'decision', 'probability']
     """
     if not isinstance(panel, FitResult | str | Path):
         raise InputError("panel: must be what abm.fit returned, or the path of a panel.json")
     fitted = panel.fitted if isinstance(panel, FitResult) else Fitted.read(panel)
     learned, task = fitted.panel, fitted.panel.task
     costs = Costs(task.loss, task.prior).with_changes(changes)
-    wanted = Task(learned.prevalence if costs.prior is None else costs.prior, costs.loss)
+    wanted = costs.task(learned.prevalence)
     # The recommendation was for the costs of the fit; only a probability suits any others.
     name = as_kind(rule) if rule else fitted.recommended if wanted == task else RECALIBRATED
     if name not in learned.rules:

@@ -51,7 +51,7 @@ class PanelEvaluation:
             return total / panel.pooling.discount(votes, panel.skill)[votes.case]
         if rule.votes_only:
             return self._for_bare_votes(rule).ravel()[votes.choice]
-        skill = Skill(panel.skill.sensitivity[votes.member], panel.skill.specificity[votes.member])
+        skill = Skill(*np.take([panel.skill.sensitivity, panel.skill.specificity], votes.member, 1))
         return rule.ballot(Opinion(votes.vote, skill.llr(votes.vote) + extra), skill, panel.task)
 
     def _pool(self, name: str) -> Pool:

@@ -3,25 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from abm.config.errors import InputError
+from abm.experiments.result import Result
+from abm.experiments.run import as_row
 from abm.io import files
 from abm.io.tables import TableLike
 from abm.panels import diagnostics, sharing, storage
 from abm.panels.comparison import BASELINE, Comparison, compare
 from abm.panels.conclusion import conclusion
-from abm.panels.costs import Costs
 from abm.panels.layout import Named, some
 from abm.panels.panel import DIGITS, PanelFit
 from abm.panels.reading import TruthLike, read_votes
 from abm.panels.votes import Votes
-from abm.task import Loss
+from abm.task import Costs, Loss
 from abm.views import fit as views
+from abm.views.page import Page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,9 +40,28 @@ def fit(
 ) -> "FitResult":
     """Estimate each member's skill, rank the rules by their loss, and recommend one.
 
-    `changes` holds the costs and the prevalence, as in {"loss.false_negative": 5,
-    "world.prior": 0.1}. `columns` maps roles to headers, as in {"member": "judge"}. `positive` is
-    the label for yes. `seed` deals the cases into folds.
+    Parameters
+    ----------
+    votes
+        A long or wide table: a pandas table, or the path of a CSV, TSV or Excel file.
+    truth
+        Each case's truth, if `votes` has no column of it.
+    changes
+        The costs and the prevalence, as in {"loss.false_negative": 5, "world.prior": 0.1}.
+    columns
+        Your headers by their role, as in {"member": "judge"}.
+    positive
+        The label that means yes.
+    sheet
+        The sheet of a workbook.
+    seed
+        Deals the cases into folds.
+
+    Examples
+    --------
+    >>> result = abm.fit(abm.simulate_votes("experts-and-novices", 500))
+    >>> result.rules["log-odds"]["loss"] < result.rules["majority"]["loss"]
+    True
     """
     costs = Costs(Loss()).with_changes(changes)
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -60,8 +80,23 @@ def fit(
 
 
 @dataclass(frozen=True, repr=False)
-class FitResult:
-    """What `fit` found. Give it to `decide`, or `save` it."""
+class FitResult(Result):
+    """What `fit` found. Give it to `decide`, or `save` it with its `panel.json`.
+
+    Parameters
+    ----------
+    votes
+        The table, as it was read.
+    panel_fit, comparison
+        What was learned from it, and how each rule did.
+    seed
+        What dealt the cases into folds.
+
+    Examples
+    --------
+    >>> len(abm.fit(abm.simulate_votes("experts-and-novices", 500)).members)
+    5
+    """
 
     votes: Votes
     panel_fit: PanelFit
@@ -102,7 +137,6 @@ class FitResult:
         }
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
         votes, panel, comparison = self.votes, self.panel_fit.panel, self.comparison
         rules, happened = self.rules, 1.0 * (votes.truth[votes.known] > 0)
         rules["quorum"] |= {"votes": panel.quorum, "of": panel.size}
@@ -134,43 +168,31 @@ class FitResult:
         return _rounded(data)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each rule."""
-        from abm.experiments.run import as_row
-
         rules = _rounded(self.rules)
         return pd.DataFrame([{"rule": rule} | as_row(each) for rule, each in rules.items()])
+
+    def page(self) -> Page:
+        return views.page(self.to_dict())
 
     def plot(self) -> "Figure":
         """The ranking of the rules."""
         return views.ranking(self.to_dict())
 
     def plots(self) -> "dict[str, Figure]":
-        """Every plot of the report, by name."""
         return views.plots(self.to_dict())
 
-    def save(self, folder: str | Path, overwrite: bool = False) -> Path:
-        """Write `panel.json`, scenarios of the panel, the tables, the plots and a report."""
-        from abm.views.report import write_report, write_results
-
-        folder, data, panel = (
-            files.claim_folder(folder, overwrite),
-            self.to_dict(),
-            self.fitted.panel,
-        )
+    def _files(self) -> dict[str, str | bytes]:
+        data, panel = self.to_dict(), self.fitted.panel
         rho = data["correlation"] or 0.0
-        texts = {
+        return super()._files() | {
             "panel.json": files.to_json(self.fitted.to_dict()),
+            "scenario.toml": storage.scenario(panel, rho),
             "recruits.toml": storage.recruits(panel, self.panel_fit.records.prior, rho),
             "members.csv": files.to_csv(pd.DataFrame(data["panel"])),
         }
-        for name, text in texts.items():
-            files.write_text(folder / name, text)
-        write_results(folder, data, self.to_frame(), storage.scenario(panel, rho))
-        write_report(folder, views.page(data, most_members=500), views.plots(data))
-        return folder
 
-    def __repr__(self) -> str:
-        return views.page(self.to_dict()).to_text()
+    def _report(self, page: Page, plots: "dict[str, Figure]") -> dict[str, str | bytes]:
+        return super()._report(views.page(self.to_dict(), most_members=500), plots)
 
 
 def _rounded(value: Any) -> Any:

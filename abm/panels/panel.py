@@ -9,11 +9,10 @@ from scipy.special import logit
 from abm import rules
 from abm.opinion import Skill
 from abm.panels.confidence import Calibration
-from abm.panels.costs import Costs
 from abm.panels.pooling import Pooling, prevalence_beyond
 from abm.panels.records import Records, from_truth, infer, smoothed_share
 from abm.panels.votes import Votes
-from abm.task import Task
+from abm.task import Costs, Task
 
 RECALIBRATED = "recalibrated"
 CONSTANT = {"always-yes": 1.0, "always-no": 0.0}
@@ -73,7 +72,7 @@ class PanelFit:
         if both:
             pooling, prevalence = _correct(votes, pooling, records, proven, calibration, prevalence)
         prevalence = round(prevalence, DIGITS)
-        task = Task(prevalence if costs.prior is None else costs.prior, costs.loss)
+        task = costs.task(prevalence)
         size = votes.usual_size
         quorum = _best_quorum(votes.yeses_out_of(size), size, positive, trusted, task)
         panel = Panel(votes.members, task, prevalence, skill, pooling, calibration, quorum, size)

@@ -92,7 +92,10 @@ def _swing(skill: Skill) -> np.ndarray:
 
 def states(skill: Skill, positive: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """For the positive and the negative state: members' chances of yes, and cases' weights."""
-    return [(skill.sensitivity, positive), (1 - skill.specificity, 1 - positive)]
+    return [
+        (np.asarray(skill.sensitivity), positive),
+        (np.asarray(1 - skill.specificity), 1 - positive),
+    ]
 
 
 def surprise(chance: np.ndarray) -> np.ndarray:

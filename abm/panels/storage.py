@@ -10,16 +10,16 @@ import tomli_w
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from abm.config.errors import BadKey, InputError, suggest
-from abm.config.settings import Settings, explain
+from abm.config.settings import Settings, Share, explain
 from abm.io import files
+from abm.numerics.arrays import Values
 from abm.opinion import Skill
 from abm.panels.confidence import Calibration
 from abm.panels.panel import DIGITS, MODEL_RULES, Panel
 from abm.panels.pooling import Pooling
 from abm.panels.reading import Labels
 from abm.panels.votes import by_name
-from abm.task import Loss, Task, Values
-from abm.world import Share
+from abm.task import Loss, Task
 
 LARGEST_FILE = 2**29
 _Rate = Annotated[float, Field(gt=0, lt=1)]
@@ -111,10 +111,7 @@ class Fitted:
             version = None
         if version is None:
             raise InputError(f"{path}: is not a fitted panel; {cure}")
-        if version > files.FORMAT:
-            raise InputError(
-                f"{path}: format: is {version}, from a newer release; upgrade consensus-abm"
-            )
+        files.check_format(version, path)
         try:
             return cls.from_dict(table)
         except ValidationError as error:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import (
     Field,
@@ -13,27 +13,52 @@ from pydantic import (
     model_validator,
 )
 
-from abm.cohort import MOST_MEMBERS, Cohort
+from abm.cohort import MOST_MEMBERS, NO_CUE, Cohort
 from abm.config.dotted import assign
-from abm.config.errors import BadKey, InputError
-from abm.config.settings import MOVE_UP, TOP_LEVEL_KEYS, Settings, as_key, explain
+from abm.config.errors import BadKey, InputError, blaming
+from abm.config.kinds import ModelKind, is_built_in
+from abm.config.settings import (
+    MOVE_UP,
+    TOP_LEVEL_KEYS,
+    Settings,
+    as_key,
+    explain,
+    fields_of,
+    known_keys,
+)
 from abm.group import Group
+from abm.interaction import Component, Interaction
 from abm.interaction.decorrelation import Decorrelated
-from abm.interaction.deliberation import Consensus, Deliberation
-from abm.interaction.learning import Learning
-from abm.io.files import FORMAT
-from abm.rules import STANDARD_RULES, LogOdds, Majority, Rule
-from abm.sensors import Diffusion, Sensor
+from abm.interaction.reporting import Misreporting
+from abm.interaction.shared_cue import SharedCue
+from abm.io.files import FORMAT, NEWER
+from abm.rules import STANDARD_RULES, Rule
+from abm.sensors import Diffusion
 from abm.task import Loss, Task
 from abm.world import Environment
 
 MOST_TRIALS = 10**12
 MOST_COHORTS = 10_000
 MOST_RULES = 200
+MOST_STEPS = 100_000
 
 
 class Scenario(Settings):
-    """A task, a group and the rules to compare. In Python, `abm.load` builds one."""
+    """A task, a group and the rules to compare. In Python, `abm.load` builds one.
+
+    Each table is an attribute, an interaction's too: `scenario.world`, `scenario.learning`.
+
+    Parameters
+    ----------
+    **keys
+        Those of a scenario file; see the scenario reference.
+
+    Examples
+    --------
+    >>> scenario = abm.load("experts-and-novices")
+    >>> scenario.with_changes({"members.novices.count": 5}).sizes
+    {'experts': 2, 'novices': 5}
+    """
 
     format: int = Field(default=FORMAT, ge=1, description="The version of this file format.")
     title: str = Field(default="", max_length=1000, description="A heading for tables and reports.")
@@ -49,13 +74,46 @@ class Scenario(Settings):
         max_length=MOST_RULES,
         description="The first is the baseline. Left out: majority, then all that apply.",
     )
+    model: Annotated[type[ModelKind] | None, PlainValidator(ModelKind.choose_class)] = Field(
+        default=None, description="The name of your own `GroupModel` class, from a plug-in."
+    )
     world: Environment = Field(default_factory=Environment)
     loss: Loss = Field(default_factory=Loss)
     members: dict[str, Cohort] = Field(max_length=MOST_COHORTS)
-    learning: Learning | None = None
-    deliberation: Deliberation | None = None
+    tables: dict[str, Annotated[Interaction, PlainValidator(Interaction.choose)]] = Field(
+        default_factory=dict, description="The interactions' tables, which a file has at its top."
+    )
     sweep: dict[str, Any] | None = Field(default=None, description="The axes for `abm sweep`.")
     _source: str = PrivateAttr("scenario")
+    _prepared_rules: tuple[Rule, ...] = PrivateAttr(())
+
+    @classmethod
+    def top_keys(cls) -> list[str]:
+        """What may stand at the top of a file."""
+        own = [key for key in fields_of(cls) if key != "tables"]
+        return own + [as_key(kind) for kind in Interaction.kinds()]
+
+    @classmethod
+    def unpack(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
+        if table.keys() <= fields_of(cls).keys() - {"tables"}:
+            return table
+        given, tables = known_keys(table, dict.fromkeys(cls.top_keys())), dict[str, object]()
+        for key in given.keys() - fields_of(cls):
+            value = given.pop(key)
+            if isinstance(value, Mapping):
+                tables[key] = {**value, Interaction.family: key}
+            elif isinstance(value, Interaction) and as_key(value.kind) == key:
+                tables[key] = value
+            elif value is not None:
+                raise BadKey(key, "must be a table of keys")
+        return given | {"tables": tables}
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if not name.startswith("_") and name in self.top_keys():
+                return self.tables.get(name)
+            return super().__getattr__(name)
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any], source: str = "scenario") -> Self:
@@ -63,7 +121,8 @@ class Scenario(Settings):
         try:
             scenario = cls.model_validate(table)
         except ValidationError as error:
-            raise InputError("\n".join(f"{source}: {line}" for line in explain(error))) from None
+            lines = [f"{source}: {line.removeprefix('tables.')}" for line in explain(error)]
+            raise InputError("\n".join(lines)) from None
         scenario._source = source
         return scenario
 
@@ -74,6 +133,9 @@ class Scenario(Settings):
 
     def to_dict(self, resolved: bool = False) -> dict[str, Any]:
         table = super().to_dict(resolved)
+        table |= table.pop("tables", {})
+        if "sweep" in table:
+            table["sweep"] = table.pop("sweep")
         if resolved:
             table["rules"] = [rule.to_dict() for rule in self.all_rules]
         return table
@@ -87,6 +149,8 @@ class Scenario(Settings):
     def with_changes(self, changes: Mapping[str, Any]) -> Self:
         """A copy with dotted keys set, as in {"members.novices.count": 5}; None removes a key."""
         table = self.to_dict()
+        if self.model:
+            table["model"] = self.model  # another class may have taken its name
         for key, value in changes.items():
             if as_key(key).startswith("rules.") and "rules" not in table:
                 table["rules"] = [rule.to_dict() for rule in self.all_rules]
@@ -105,17 +169,57 @@ class Scenario(Settings):
         changes = {key: x for key, x in {"trials": trials, "seed": seed}.items() if x is not None}
         if not changes:
             return self
-        given = {key: getattr(self, key) for key in self.model_fields_set}
-        return self.from_dict(given | changes, self.source)
+        return self._revised(changes)
+
+    def using(self, model: type | None) -> Self:
+        """A copy to be run with this subclass of `GroupModel`, if one is given."""
+        return self if model is None else self._revised({"model": model})
+
+    def without(self, *kinds: str) -> Self:
+        """A copy without these interactions, or the rules that need them."""
+        tables = {key: each for key, each in self.tables.items() if key not in kinds}
+        rules = tuple(rule for rule in self.rules or () if rule.needs not in kinds)
+        return self.model_copy(update={"tables": tables, "rules": rules or None})
 
     def prepared(self) -> Self:
         """A copy in which each rule has taken what it needs from the group, such as a quorum."""
+        if self.rules is self._prepared_rules:
+            return self
         group = self.group
-        return self.model_copy(update={"rules": tuple(x.prepare(group) for x in self.all_rules)})
+        rules = tuple(rule.prepare(group) for rule in self.all_rules)
+        prepared = self.model_copy(update={"rules": rules})
+        prepared._prepared_rules = rules
+        return prepared
 
-    def learns(self, rule: Rule) -> bool:
-        """Whether members must learn the skill that this rule asks of them."""
-        return self.learning is not None and rule.uses_skill and not rule.known
+    def for_model(self, model: type, seed: int) -> Self:
+        """As a model of this class holds it: prepared, and with the model's seed."""
+        if self.model and not issubclass(model, self.model):
+            cure = f"build a {self.model.__name__}, or remove the key"
+            raise InputError(f"{self.source}: model: is not {model.__name__}; {cure}")
+        return (self if seed == self.seed else self.model_copy(update={"seed": seed})).prepared()
+
+    def _revised(self, changes: dict[str, Any]) -> Self:
+        given = {key: getattr(self, key) for key in self.model_fields_set - {"tables"}}
+        return self.from_dict(given | self.tables | changes, self.source)
+
+    @property
+    def interactions(self) -> list[Component]:
+        """All that the model consults, in order: what other keys imply, and then the tables."""
+        found: list[Component] = []
+        if self.world.shared_cue is not None:
+            found.append(SharedCue(self.world.shared_cue))
+        found.append(Misreporting(any(x.misreports and x.size for x in self.members.values())))
+        return [*found, *self.tables.values()]
+
+    @property
+    def steps(self) -> int:
+        """How many decisions each replicate group makes in its life."""
+        return max((getattr(each, "steps", 1) for each in self.tables.values()), default=1)
+
+    @property
+    def size(self) -> int:
+        """The number of members."""
+        return sum(self.sizes.values())
 
     @property
     def task(self) -> Task:
@@ -134,28 +238,25 @@ class Scenario(Settings):
 
     @property
     def all_rules(self) -> tuple[Rule, ...]:
-        """The rules to score: those listed, and any that learning or deliberation calls for."""
-        rules: list[Rule]
+        """The rules to score: those listed, and any that an interaction calls for."""
+        usual = next((x.usual_rules for x in self.tables.values() if x.usual_rules), None)
         if self.rules is not None:
             rules = list(self.rules)
-        elif self.learning or self.deliberation:
-            rules = [Majority(), LogOdds()]
+        elif usual:
+            rules = [rule() for rule in usual]
         else:
             rules = [rule() for rule in STANDARD_RULES]
-            rules += [Decorrelated()] if self.world.correlation else []
-        if self.deliberation and not any(isinstance(rule, Consensus) for rule in rules):
-            rules.append(Consensus())
-        if self.learning and not any(isinstance(rule, Majority) for rule in rules):
-            rules.append(Majority())
-        if self.learning and not any(rule.known for rule in rules):
-            rules.append(LogOdds(name="known-weights", known=True))
+            if self.world.correlation:
+                rules.append(Decorrelated())
+        for each in self.tables.values():
+            rules += each.extra_rules(rules)
         return tuple(rules)
 
     @field_validator("format")
     @classmethod
     def _readable(cls, version: int) -> int:
         if version > FORMAT:
-            raise ValueError(f"is {version}, from a newer release; upgrade consensus-abm")
+            raise ValueError(f"is {version}, {NEWER}")
         return version
 
     @field_validator("rules", mode="before")
@@ -166,10 +267,19 @@ class Scenario(Settings):
     @field_validator("members", mode="before")
     @classmethod
     def _cohorts_are_named(cls, members: Any) -> Any:
-        for name, table in members.items() if isinstance(members, Mapping) else ():
+        if not isinstance(members, Mapping):
+            return members
+        for name, table in members.items():
             if not isinstance(table, Mapping | Cohort):
                 raise BadKey(name, "must sit in a named cohort, such as [members.voters]")
         return members
+
+    @field_validator("tables")
+    @classmethod
+    def _in_order(cls, tables: dict[str, Interaction]) -> dict[str, Interaction]:
+        """Ours and then the user's, by name, so that their order in a file changes nothing."""
+        order = sorted(tables, key=lambda key: (not is_built_in(type(tables[key])), key))
+        return {key: tables[key] for key in order}
 
     @field_validator("sweep")
     @classmethod
@@ -183,54 +293,49 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        size = sum(self.sizes.values())
-        if not 1 <= size <= MOST_MEMBERS:
+        if not 1 <= (size := self.size) <= MOST_MEMBERS:
             raise BadKey("members", f"must hold from 1 to {MOST_MEMBERS:,} members, not {size:,}")
+        self._check_rules(size)
+        self._check_world()
+        for key, each in self.tables.items():
+            with blaming(key):
+                self._check_life(getattr(each, "steps", 1))
+                each.check(self)
+        return self
+
+    def _check_rules(self, size: int) -> None:
         labels: set[str] = set()
+        needed: set[str] = set()
         for rule in self.all_rules:
             if rule.label in labels:
                 raise BadKey("rules", f"two are called '{rule.label}'; give one another name")
             labels.add(rule.label)
-            _below(f"rules.{rule.label}", rule.check, size)
-        talkers = sum(isinstance(rule, Consensus) for rule in self.all_rules)
-        if talkers != bool(self.deliberation):
-            raise BadKey("rules", "'consensus' needs a [deliberation] table, and is listed once")
-        if self.deliberation:
-            _below("deliberation.network", self.deliberation.network.check, self.sizes)
+            with blaming(f"rules.{rule.label}"):
+                rule.check(size)
+            if rule.needs and (rule.kind in needed or as_key(rule.needs) not in self.tables):
+                problem = f"'{rule.kind}' needs a [{rule.needs}] table, and is listed once"
+                raise BadKey("rules", problem)
+            needed.add(rule.kind)
+
+    def _check_world(self) -> None:
         for name, cohort in self.members.items():
-            self._check_interaction(name, cohort)
+            if self.world.correlation and not cohort.sensor.shares_noise:
+                raise BadKey(
+                    "world.correlation",
+                    f"has no meaning for the {cohort.sensor.kind} members of '{name}', whose noise "
+                    "is not one normal draw; use world.shared_cue, or world.shared_quality for "
+                    "diffusion",
+                )
+            if cohort.follows_shared_cue != 0 and self.world.shared_cue is None:
+                raise BadKey(f"members.{name}.follows_shared_cue", NO_CUE)
         if self.world.shared_quality and not any(
             isinstance(cohort.sensor, Diffusion) for cohort in self.members.values()
         ):
             raise BadKey("world.shared_quality", "applies only to diffusion members; remove it")
-        return self
 
-    def _check_interaction(self, name: str, cohort: Cohort) -> None:
-        sensor, follows = cohort.sensor, cohort.follows_shared_cue != 0
-        who = f"the {sensor.kind} members of '{name}'"
-        if self.world.correlation and not sensor.shares_noise:
-            raise BadKey(
-                "world.correlation",
-                f"has no meaning for {who}, whose noise is not one normal draw; "
-                "use world.shared_cue, or world.shared_quality for diffusion",
-            )
-        if follows and self.world.shared_cue is None:
-            key = f"members.{name}.follows_shared_cue"
-            raise BadKey(key, "needs a cue to follow; set world.shared_cue to its accuracy")
-        if self.learning and self.learning.drift and type(sensor).drifted is Sensor.drifted:
-            raise BadKey("learning.drift", f"is not defined for {who}; remove it")
-        if self.deliberation and self.deliberation.update == "cascade":
-            obstacles = {
-                f"{who} do not gather evidence over time": not isinstance(sensor, Diffusion),
-                "following the shared cue takes no time": follows,
-                "under [learning] members do not know the worth of their evidence": self.learning,
-            }
-            for obstacle in filter(obstacles.get, obstacles):
-                raise BadKey("deliberation.update", f"cannot be 'cascade': {obstacle}")
-
-
-def _below(place: str, check: Any, argument: Any) -> None:
-    try:
-        check(argument)
-    except BadKey as error:
-        raise BadKey(f"{place}.{error.key}", str(error)) from None
+    def _check_life(self, steps: object) -> None:
+        if not (isinstance(steps, int) and 1 <= steps <= MOST_STEPS):
+            raise BadKey("steps", f"must be a whole number from 1 to {MOST_STEPS:,}, not {steps}")
+        if steps not in (1, self.steps):
+            cure = "a group has one life, so make them equal"
+            raise BadKey("steps", f"is {steps}, but another table asks for {self.steps}; {cure}")

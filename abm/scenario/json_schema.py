@@ -9,8 +9,8 @@ from pydantic.json_schema import GenerateJsonSchema
 from abm.cohort import Cohort
 from abm.config.settings import Choice, Settings, fields_of
 from abm.config.traits import Distribution, ranges_of
+from abm.interaction import Interaction
 from abm.interaction.deliberation import Deliberation
-from abm.interaction.learning import Learning
 from abm.interaction.networks import Network
 from abm.rules import Rule
 from abm.scenario.definition import Scenario
@@ -19,6 +19,7 @@ from abm.task import Loss
 from abm.world import Environment
 
 Schema = dict[str, Any]
+_NAME = {"type": "string"}
 
 
 class _ForToml(GenerateJsonSchema):
@@ -28,8 +29,14 @@ class _ForToml(GenerateJsonSchema):
 
 
 def schema() -> Schema:
-    """For editors to complete and check scenarios. Loaded plug-ins are included."""
-    shared = _table(Cohort, sensor=None)["properties"]
+    """The JSON Schema of scenario files, for editors. Classes that you have defined are in it.
+
+    Examples
+    --------
+    >>> abm.schema()["properties"]["trials"]["default"]
+    100000
+    """
+    shared = _table(Cohort, sensor=None, agent=_NAME)["properties"]
     sensors = _family(Sensor)
     for sensor in sensors:
         sensor["properties"] |= shared
@@ -39,7 +46,7 @@ def schema() -> Schema:
     for each in distributions:
         if Distribution.named(each["title"]).truncated:
             each["required"] = [key for key in each["required"] if key not in ("low", "high")]
-    return {
+    whole: Schema = {
         "$schema": "http://json-schema.org/draft-07/schema#",
         **_table(
             Scenario,
@@ -47,11 +54,17 @@ def schema() -> Schema:
             world=_table(Environment),
             loss=_table(Loss),
             members={"type": "object", "additionalProperties": {"anyOf": sensors}},
-            learning=_table(Learning),
-            deliberation=_table(Deliberation, network=_by_name_or_table(Network)),
+            model=_NAME,
+            tables=None,
         ),
         "definitions": {"distribution": {"anyOf": distributions}},
     }
+    for kind, interaction in sorted(Interaction.kinds().items()):
+        nested = (
+            {"network": _by_name_or_table(Network)} if issubclass(interaction, Deliberation) else {}
+        )
+        whole["properties"][kind] = _table(interaction, **nested)
+    return whole
 
 
 def field_schema(settings: type[Settings], key: str) -> Schema:

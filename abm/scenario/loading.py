@@ -1,27 +1,20 @@
 """Finding and reading scenario files and plug-ins."""
 
 import re
-import runpy
 import tomllib
-import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from abm.config.errors import InputError, suggest
 from abm.io.files import read_text
-from abm.rules import Rule
 from abm.scenario.definition import Scenario
-from abm.sensors import Sensor
 
 LARGEST_FILE = 64 * 2**20
 DEEPEST = 10
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | Path
 """A scenario, its tables, a path, or the name of a bundled scenario."""
-
-_plugins: list[dict[str, Any]] = []
-"""Keeps plug-ins' classes alive: Python tracks subclasses only weakly."""
 
 
 def _bundled() -> dict[str, Path]:
@@ -32,15 +25,41 @@ def _bundled() -> dict[str, Path]:
 
 
 def scenarios() -> dict[str, str]:
-    """The name of each bundled scenario, and the question that it asks."""
+    """The name of each bundled scenario, and the question that it asks.
+
+    Examples
+    --------
+    >>> abm.scenarios()["shared-cue"]
+    'Can a larger group do worse when its members sometimes follow the same weak cue?'
+    """
     return {
         name: path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
         for name, path in _bundled().items()
     }
 
 
+def bundled_text(name: str) -> str:
+    """The file of a bundled scenario, to start one's own from."""
+    if name not in (bundled := _bundled()):
+        raise InputError(f"{name}: is not a bundled scenario; {suggest(name, bundled)}")
+    return bundled[name].read_text(encoding="utf-8")
+
+
 def load(scenario: ScenarioLike, changes: Mapping[str, Any] | None = None) -> Scenario:
-    """Read and validate a scenario, then set any dotted keys in `changes`."""
+    """Read and validate a scenario.
+
+    Parameters
+    ----------
+    scenario
+        The path of a TOML file, a bundled name, a dict of the tables, or a `Scenario`.
+    changes
+        Dotted keys to set. None removes a key.
+
+    Examples
+    --------
+    >>> abm.load("experts-and-novices", {"world.prior": 0.2}).world.prior
+    0.2
+    """
     if isinstance(scenario, Mapping):
         scenario = Scenario.from_dict(scenario)
     elif not isinstance(scenario, Scenario):
@@ -120,21 +139,3 @@ def _read_edges(path: Path) -> list[list[int | str]]:
     if not edges:
         raise InputError(f"{path}: has no edges; give two members a line, as in 1,2")
     return edges
-
-
-def load_plugin(path: str | Path) -> None:
-    """Run a Python file, so that scenarios can name the sensors and rules that it defines."""
-    if not Path(path).is_file():
-        raise InputError(f"{path}: no such plug-in file")
-    try:
-        _plugins.append(runpy.run_path(str(path), run_name="abm_plugin"))
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f"line {frame.lineno}: " for frame in frames if frame.filename == str(path)]
-        raise InputError(f"{path}: {''.join(lines[-1:])}{type(error).__name__}: {error}") from error
-
-
-def plugins() -> list[type]:
-    """Users' sensors and rules. A job that carries this list can name them on another machine."""
-    classes = [*Sensor.kinds().values(), *Rule.kinds().values()]
-    return [each for each in classes if not each.__module__.startswith("abm.")]

@@ -1,15 +1,17 @@
 """A member who is simply right with some probability (Marshall eq. 2)."""
 
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from abm.config.errors import BadKey
-from abm.config.traits import Probability
-from abm.opinion import BareVote, Opinion, Skill, sign
+from abm.config.traits import OptionalProbability
+from abm.numerics.arrays import Values, sign
+from abm.opinion import BareVote, Opinion, Skill
 from abm.sensors.base import Sensor
-from abm.task import Task, Values
+from abm.task import Task
 from abm.world import World
 
 
@@ -17,17 +19,16 @@ class Accuracy(Sensor):
     """Votes rightly with probability a_P in a positive world and a_N in a negative one."""
 
     kind = "accuracy"
-    graded = False
     shares_noise = True
     cost = 1
 
-    accuracy: Probability = Field(
+    accuracy: OptionalProbability = Field(
         default=None, description="The chance of a right vote in either state."
     )
-    sensitivity: Probability = Field(
+    sensitivity: OptionalProbability = Field(
         default=None, description="The chance of yes in a positive world."
     )
-    specificity: Probability = Field(
+    specificity: OptionalProbability = Field(
         default=None, description="The chance of no in a negative world."
     )
 
@@ -45,6 +46,7 @@ class Accuracy(Sensor):
     def skill(self, task: Task) -> Skill:
         if self.accuracy is not None:
             return Skill(self.accuracy, self.accuracy)
+        assert self.sensitivity is not None and self.specificity is not None
         return Skill(self.sensitivity, self.specificity)
 
     def sense(self, world: World, rng: np.random.Generator) -> Opinion:
@@ -56,6 +58,14 @@ class Accuracy(Sensor):
 
         signal = np.where(world.state > 0, ndtri(skill.sensitivity), -ndtri(skill.specificity))
         return BareVote(sign(signal + world.noise(rng) > 0), skill)
+
+    def changed(self, values: Mapping[str, object]) -> Self:
+        if "accuracy" in values:
+            return super().changed({"sensitivity": None, "specificity": None, **values})
+        if self.accuracy is not None and values.keys() & {"sensitivity", "specificity"}:
+            split = {"accuracy": None, "sensitivity": self.accuracy, "specificity": self.accuracy}
+            return super().changed({**split, **values})
+        return super().changed(values)
 
     def drifted(self, change: Values) -> Self:
         factor = np.exp(change)

@@ -6,8 +6,9 @@ import numpy as np
 
 from abm.config.settings import Choice
 from abm.config.traits import HasTraits
+from abm.numerics.arrays import Floats, Values
 from abm.opinion import Opinion, Skill
-from abm.task import Task, Values
+from abm.task import Task
 from abm.world import World
 
 
@@ -15,11 +16,32 @@ class Sensor(HasTraits, Choice):
     """Frozen settings, and a way from the world to an opinion.
 
     In `sense` and `skill` each trait is a number or an array, so write them with NumPy.
+
+    A subclass must give its `kind`, and define both `sense` and `skill`. One that changes how its
+    parent senses must define `skill` again to keep an exact loss.
+
+    Parameters
+    ----------
+    **fields
+        Its keys in a cohort's table. Those typed `Probability`, `Positive`, `NonNegative` or
+        `Real` are traits, which may be listed or drawn.
+
+    Examples
+    --------
+    >>> class Glimpse(abm.Sensor):
+    ...     kind = "glimpse"
+    ...     chance: abm.Probability
+    ...     def skill(self, task):
+    ...         return abm.Skill(sensitivity=self.chance, specificity=1.0)
+    ...     def sense(self, world, rng):
+    ...         vote = world.flip(rng, if_positive=self.chance, if_negative=0.0)
+    ...         return abm.Opinion(vote, self.skill(world.task).llr(vote))
+    >>> scenario = {"members": {"one": {"sensor": "glimpse", "chance": 0.5}}}
+    >>> abm.run(scenario, exact=True).rules["majority"]["loss"]
+    0.25
     """
 
     family = "sensor"
-    graded: ClassVar[bool] = True
-    """Whether the llr says more than the vote does."""
     exact_skill: ClassVar[bool] = True
     """False if `skill` is only an estimate, which then gives no exact loss."""
     shares_noise: ClassVar[bool] = False
@@ -39,7 +61,7 @@ class Sensor(HasTraits, Choice):
         """This sensor after its ability has changed by so much on a log or log-odds scale."""
         raise NotImplementedError
 
-    def quality_steps(self) -> Values:
+    def quality_steps(self) -> Floats:
         """The quantiles at which the hidden quality of the stimulus changes."""
         return np.empty(0)
 

@@ -7,10 +7,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from abm.config.errors import BadKey
-from abm.config.traits import LARGEST, NonNegative, Positive
+from abm.config.traits import LARGEST, NonNegative, OptionalPositive, Positive
+from abm.numerics.arrays import Floats, Values, sign
 from abm.opinion import Opinion, Skill
 from abm.sensors.base import Sensor
-from abm.task import Task, Values
+from abm.task import Task
 from abm.world import World
 
 Sizes = Annotated[
@@ -18,11 +19,11 @@ Sizes = Annotated[
 ]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Passage(Opinion):
     """An opinion that also says where the evidence ended."""
 
-    position: Values = None
+    position: Floats
 
 
 class Diffusion(Sensor):
@@ -39,8 +40,10 @@ class Diffusion(Sensor):
     noise: Positive = Field(
         default=1.0, description="σ: the standard deviation of evidence at time 1."
     )
-    bound: Positive = Field(default=None, description="Stops when the evidence reaches ± this.")
-    deadline: Positive = Field(default=None, description="Stops at this time.")
+    bound: OptionalPositive = Field(
+        default=None, description="Stops when the evidence reaches ± this."
+    )
+    deadline: OptionalPositive = Field(default=None, description="Stops at this time.")
     qualities: Sizes = Field(
         default=(1.0,), description="The multiples of drift that a decision may have."
     )
@@ -60,24 +63,28 @@ class Diffusion(Sensor):
             )
         return self
 
+    @property
+    def _deadline(self) -> Values:
+        return np.inf if self.deadline is None else self.deadline
+
     def mixture(self) -> tuple[np.ndarray, np.ndarray]:
         """The qualities that can occur, and their probabilities q_i."""
         weights = np.array(self.quality_weights or [1.0] * len(self.qualities))
         return np.array(self.qualities)[weights > 0], weights[weights > 0] / weights.sum()
 
-    def quality_steps(self) -> Values:
+    def quality_steps(self) -> Floats:
         return np.cumsum(self.mixture()[1])[:-1]
 
     def at_quality(self, quantile: float) -> Self:
         quality = self._quality_at(np.array([quantile]))[0]
         return self.model_copy(update={"qualities": (quality,), "quality_weights": None})
 
-    def _quality_at(self, quantile: Values) -> Values:
+    def _quality_at(self, quantile: Floats) -> Floats:
         from abm.sensors import wiener
 
         return wiener.pick(quantile, self.quality_steps(), self.mixture()[0])
 
-    def signed_drift(self, world: World, rng: np.random.Generator) -> Values:
+    def signed_drift(self, world: World, rng: np.random.Generator) -> Floats:
         """±μ for each replicate group."""
         if len(self.qualities) == 1:
             return world.state * (self.drift * self.qualities[0])
@@ -92,7 +99,7 @@ class Diffusion(Sensor):
 
         drift = self.signed_drift(world, rng)
         if self.bound is None:
-            time = self.deadline + np.zeros(world.size)
+            time = self._deadline + np.zeros(world.size)
             position = drift * time + self.noise * np.sqrt(time) * rng.standard_normal(world.size)
         else:
             unit = (self.bound / self.noise) ** 2
@@ -100,9 +107,9 @@ class Diffusion(Sensor):
             position, time = wiener.stop(rng, drift * (unit / self.bound), deadline)
             position *= self.bound
             time *= unit
-        return Passage(position > 0, self.llr(position, time), time, position)
+        return Passage(sign(position > 0), self.llr(position, time), time, position=position)
 
-    def llr(self, position: Values, time: Values) -> Values:
+    def llr(self, position: Floats, time: Floats) -> Floats:
         """Marshall eq. 9 without the prior, for evidence x at time t:
 
         ln Σ q_i exp(+μ_i x/σ² - μ_i² t/2σ²) - ln Σ q_i exp(-μ_i x/σ² - μ_i² t/2σ²)
@@ -128,14 +135,14 @@ class Diffusion(Sensor):
             at_bound = expit(2 * pull)
             if self.deadline is None:
                 return at_bound
-        at_deadline = ndtr(drift * np.sqrt(self.deadline) / self.noise)
+        at_deadline = ndtr(drift * np.sqrt(self._deadline) / self.noise)
         if self.bound is None:
             return at_deadline
         # Correct the accuracy at the bound for the paths that are still between the bounds, by
         # their Fourier series. Before time 0.08, under 1e-12 of paths touch a bound and then
         # change sides, and the series would need more terms.
-        time = self.deadline * (self.noise / self.bound) ** 2
-        correction = 0.0
+        time = self._deadline * (self.noise / self.bound) ** 2
+        correction: Values = 0.0
         for term in range(10):
             wave = (term + 0.5) * np.pi
             rate = pull**2 + wave**2

@@ -5,10 +5,11 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 
-from abm.config.traits import LARGEST, NonNegative, Real
+from abm.config.traits import LARGEST, NonNegative, OptionalReal
+from abm.numerics.arrays import Values
 from abm.opinion import Opinion, Skill
 from abm.sensors.base import Sensor
-from abm.task import Task, Values
+from abm.task import Task
 from abm.world import World
 
 
@@ -19,7 +20,7 @@ class Gaussian(Sensor):
     shares_noise = True
 
     d_prime: NonNegative = Field(description="The distance between the cue's two means.")
-    criterion: Real = Field(
+    criterion: OptionalReal = Field(
         default=None,
         description="Votes yes above this cue. Left out: where yes becomes the better bet.",
     )

@@ -9,11 +9,12 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from abm.config.errors import BadKey, InputError
 from abm.config.settings import explain
+from abm.numerics.arrays import Values
 from abm.opinion import Opinion, Skill
 from abm.sensors.base import Sensor
 from abm.sensors.integration import Integral
 from abm.sensors.simulated import probit_above
-from abm.task import Task, Values
+from abm.task import Task
 from abm.world import World
 
 MOST_PARAMETERS = 8

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from abm.task import Values
+from abm.numerics.arrays import Values
 
 _TRUSTED = 10
 """So many values at each end of a sample are too noisy to stand for its tail."""

@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from abm.config.errors import BadKey
-from abm.config.settings import as_kind
+from abm.config.kinds import as_kind
 from abm.config.traits import LARGEST, SMALLEST, Distribution, Positive
+from abm.numerics.arrays import Array, Floats, Signs, Values, sign
 from abm.opinion import Opinion, Skill
 from abm.sensors.base import Sensor
 from abm.sensors.simulated import normal_scores, probit_above
-from abm.task import Task, Values
+from abm.task import Task
 from abm.world import World
 
 HALF_SPAN = 2.5
@@ -21,13 +22,13 @@ HALF_SPAN = 2.5
 _VALUES_AT_ONCE = 2**16
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Observation(Opinion):
     """An opinion with all that it takes to draw its spectra again, so that none is kept."""
 
-    key: int = 0
-    state: Values = None
-    snr: Values = None
+    key: int
+    state: Signs
+    snr: Values
 
 
 class Spectrum(Sensor):
@@ -91,7 +92,9 @@ class Spectrum(Sensor):
             batch = slice(first, first + self._batch)
             spectra = self._observe(key, first, world.state[batch], snr[batch])
             llr[batch] = self.weigh(spectra, snr[batch])[0]
-        return Observation(world.task.leaning(llr) > 0, llr, None, key, world.state, self.snr)
+        return Observation(
+            sign(world.task.leaning(llr) > 0), llr, key=key, state=world.state, snr=self.snr
+        )
 
     def weigh(self, spectra: np.ndarray, snr: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """ln B for spectra (rows, points), and the fits' height, centre and width (rows, 2, 3).
@@ -114,7 +117,9 @@ class Spectrum(Sensor):
             self._observe(opinion.key, first, opinion.state[batch], snr)[-1], snr[-1]
         )
 
-    def fitted(self, data: np.ndarray, snr: float, x: Values = None) -> dict[str, np.ndarray]:
+    def fitted(
+        self, data: np.ndarray, snr: float, x: Floats | None = None
+    ) -> dict[str, np.ndarray]:
         """One spectrum with both best fits, baseline included, drawn at `x` or on a fine grid."""
         from abm.sensors.lines import line
 
@@ -152,12 +157,12 @@ class Spectrum(Sensor):
     def _batch(self) -> int:
         return _VALUES_AT_ONCE // self.points
 
-    def _observe(self, key: int, first: int, state: Values, snr: Values) -> np.ndarray:
+    def _observe(self, key: int, first: int, state: Signs, snr: Floats) -> np.ndarray:
         """The spectra of the batch that starts at replicate `first`."""
         rng = np.random.Generator(np.random.SFC64([key, first]))
         return self._add_lines(rng.standard_normal((state.size, self.points)), state > 0, snr)
 
-    def _add_lines(self, white: np.ndarray, lorentzian: Values, snr: Values) -> np.ndarray:
+    def _add_lines(self, white: np.ndarray, lorentzian: Array, snr: Floats) -> np.ndarray:
         from abm.sensors import lines
 
         lines.observe(self.x, lorentzian, snr, white, self.noise_correlation)
@@ -183,7 +188,7 @@ def _sample(sensor: Spectrum) -> tuple[np.ndarray, ...]:
     snr, samples = np.full(count, sensor.snr), []
     for lorentzian in (True, False):
         clean = sensor._add_lines(np.zeros((1, sensor.points)), np.array([lorentzian]), snr[:1])
-        fits = sensor.fitted(clean[0], sensor.snr, sensor.x)
+        fits = sensor.fitted(clean[0], snr[0], sensor.x)
         gap = fits["lorentzian"] - fits["gaussian"]
         gap /= np.linalg.norm(gap) or 1
         noise = np.random.default_rng(0).standard_normal((count, sensor.points))

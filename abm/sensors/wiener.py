@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from abm.numerics.arrays import Floats, Values
 from abm.numerics.kernels import at, compiled, fresh_key, uniform
-from abm.task import Values
 
 _BINS = 1024
 _PIECE = 2048
 
 
-def stop(rng: np.random.Generator, drift: np.ndarray, deadline: Values) -> tuple[Values, Values]:
+def stop(rng: np.random.Generator, drift: np.ndarray, deadline: Values) -> tuple[Floats, Floats]:
     """The position and time at which each path reaches a bound, or else its deadline."""
     time = _passage_times(fresh_key(rng), np.abs(drift), _squeeze())
     # With symmetric bounds, which one is hit does not depend on when.
@@ -148,7 +148,7 @@ def log_likelihood(quality: float, evidence: float, budget: float) -> float:
     return quality * evidence - quality * quality * budget / 2
 
 
-def llr(evidence: Values, budget: Values, qualities: np.ndarray, chances: np.ndarray) -> Values:
+def llr(evidence: Floats, budget: Floats, qualities: np.ndarray, chances: np.ndarray) -> Floats:
     """Marshall eq. 9 for arrays of evidence and effort."""
     if qualities.size == 1:
         return 2 * qualities[0] * evidence

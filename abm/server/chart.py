@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from abm.server.markup import INK, colour, tag
-from abm.task import Values
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 18, 10, 40
 
@@ -16,7 +16,9 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 18, 10, 40
 class ChartAxis:
     """A label, and a scale that covers some values."""
 
-    def __init__(self, label: str, values: Values, log: bool = False, whole: bool = False) -> None:
+    def __init__(
+        self, label: str, values: ArrayLike, log: bool = False, whole: bool = False
+    ) -> None:
         self.label, self.log = label, log
         values = self._scaled(values)
         values = values[np.isfinite(values)]
@@ -29,16 +31,16 @@ class ChartAxis:
         ticks = ticks[(ticks >= self.low - slack) & (ticks <= self.high + slack)]
         self.ticks = 10**ticks if log else ticks
 
-    def _scaled(self, values: Values) -> np.ndarray:
+    def _scaled(self, values: ArrayLike) -> np.ndarray:
         values = np.atleast_1d(np.asarray(values, float))
         return np.log10(np.maximum(values, 1e-300)) if self.log else values
 
-    def share(self, values: Values) -> np.ndarray:
+    def share(self, values: ArrayLike) -> np.ndarray:
         """How far along the axis each value lies, from 0 to 1."""
         return np.clip((self._scaled(values) - self.low) / (self.high - self.low), 0, 1)
 
 
-def padded(values: Values) -> list[float]:
+def padded(values: ArrayLike) -> list[float]:
     """Ends that leave a little room round some values, but do not cross zero to do it."""
     low, high = float(np.min(values)), float(np.max(values))
     room = 0.06 * (high - low)
@@ -52,26 +54,28 @@ class Chart:
         self.x, self.y, self.width, self.height = x, y, width, height
         self._marks: list[Markup] = []
 
-    def _place(self, x: Values, y: Values) -> np.ndarray:
+    def _place(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
         across = _LEFT + self.x.share(x) * (self.width - _LEFT - _RIGHT)
         down = _TOP + (1 - self.y.share(y)) * (self.height - _TOP - _BOTTOM)
         return np.column_stack(np.broadcast_arrays(across, down))
 
-    def _points(self, x: Values, y: Values) -> str:
+    def _points(self, x: ArrayLike, y: ArrayLike) -> str:
         return " ".join(f"{a:.1f},{b:.1f}" for a, b in self._place(x, y).tolist())
 
-    def line(self, x: Values, y: Values, paint: str, dashed: bool = False, **style: Any) -> None:
+    def line(
+        self, x: ArrayLike, y: ArrayLike, paint: str, dashed: bool = False, **style: Any
+    ) -> None:
         """Join some points."""
         style = {"stroke_width": 1.4 if dashed else 2, "stroke_linejoin": "round"} | style
         style |= {"stroke_dasharray": "5 4"} if dashed else {}
         points = self._points(x, y)
         self._marks.append(tag("polyline", points=points, fill="none", stroke=paint, **style))
 
-    def series(self, x: Values, y: Values, place: int, marked: slice = slice(None)) -> None:
+    def series(self, x: ArrayLike, y: ArrayLike, place: int, marked: slice = slice(None)) -> None:
         """One rule's curve. Later ones are thinner, so that equal curves all show."""
         thick = max(3.2 - 0.6 * place, 1.5)
         self.line(x, y, colour(place), stroke_width=thick)
-        self.dots(x[marked], y[marked], colour(place), thick + 2, place)
+        self.dots(np.asarray(x)[marked], np.asarray(y)[marked], colour(place), thick + 2, place)
 
     def level(self, y: float, paint: str = INK, dashed: bool = True) -> None:
         """A line across the chart."""
@@ -81,13 +85,17 @@ class Chart:
         """A line up the chart."""
         self.line(x, [-np.inf, np.inf], paint, dashed=True)
 
-    def band(self, x: Values, low: Values, high: Values, paint: str, opacity: float = 0.15) -> None:
+    def band(
+        self, x: ArrayLike, low: ArrayLike, high: ArrayLike, paint: str, opacity: float = 0.15
+    ) -> None:
         """Shade between two curves."""
         x, low, high = np.broadcast_arrays(x, low, high)
         points = self._points(np.r_[x, x[::-1]], np.r_[low, high[::-1]])
         self._marks.append(tag("polygon", points=points, fill=paint, opacity=opacity))
 
-    def dots(self, x: Values, y: Values, paint: str, radius: float = 3.5, shape: int = 0) -> None:
+    def dots(
+        self, x: ArrayLike, y: ArrayLike, paint: str, radius: float = 3.5, shape: int = 0
+    ) -> None:
         """Mark some points. Each `shape` differs, so that colour is not the only sign."""
         sides = (16, 4, 3, 4, 3, 5)[shape % 6]
         turn = 2 * np.pi * (np.arange(sides) + (0, 0.5, 0, 0, 0.5, 0)[shape % 6]) / sides

@@ -9,8 +9,10 @@ from typing import Any
 from pydantic import PydanticUserError
 
 from abm.cohort import REPORTING_KEYS, Cohort
-from abm.config.settings import Choice, Settings, fields_of
+from abm.config.kinds import MemberKind, as_kind
+from abm.config.settings import Choice, Settings, as_key, fields_of
 from abm.config.traits import Distribution, Range, ranges_of
+from abm.interaction import Interaction
 from abm.interaction.networks import Sparse
 from abm.rules import Rule
 from abm.scenario.definition import Scenario
@@ -18,6 +20,7 @@ from abm.scenario.json_schema import field_schema
 
 MOST_LISTED = 12
 """Beyond so many cohorts, or members with values of their own, the text editor takes over."""
+USUAL_AGENT = "(the usual)"
 FORMS = ("same for all", "one each", "drawn")
 
 
@@ -69,8 +72,7 @@ def sections(scenario: Scenario) -> list[Section]:
         Section("Rules", list(_rules(scenario))),
         Section("Shared errors", world[1:], not scenario.world.independent),
         *reporting,
-        _optional(scenario.learning, "learning", "members learn their weights"),
-        _optional(scenario.deliberation, "deliberation", "members talk first"),
+        *(_optional(scenario, each) for each in Interaction.kinds().values()),
         Section("More", list(_more(scenario)), False),
     ]
 
@@ -83,15 +85,20 @@ def _more(scenario: Scenario) -> Iterator[Control]:
     yield Control("text", "the scenario as text", "text", scenario.to_toml())
 
 
-def _optional(table: Settings | None, key: str, label: str) -> Section:
-    switch = Control(key, label, "toggle", table is not None)
-    return Section(key.capitalize(), [switch, *(_table(table, key) if table else ())], bool(table))
+def _optional(scenario: Scenario, interaction: type[Interaction]) -> Section:
+    """An interaction's switch, labelled by its docstring, and its keys if it is on."""
+    key, about = as_key(interaction.kind), vars(interaction).get("__doc__") or interaction.kind
+    table = scenario.tables.get(key)
+    controls = [Control(key, about.strip().split("\n")[0].rstrip("."), "toggle", table is not None)]
+    if table:
+        controls += _table(table, key)
+    return Section(key.replace("_", " ").capitalize(), controls, table is not None)
 
 
 def _rules(scenario: Scenario) -> Iterator[Control]:
     scored = {rule.label: rule for rule in scenario.all_rules}
     chosen = [rule.label for rule in scenario.rules or scenario.all_rules]
-    offered = {kind: rule for kind, rule in Rule.kinds().items() if not rule.deliberates}
+    offered = {kind: rule for kind, rule in Rule.kinds().items() if not rule.needs}
     for label in dict.fromkeys([*offered, *scored]):
         about = (scored.get(label) or offered[label]).__doc__ or ""
         needed = label in scored and label not in chosen
@@ -107,7 +114,7 @@ def _rules(scenario: Scenario) -> Iterator[Control]:
 
 
 def _table(table: Settings, place: str, within: Range | None = None) -> Iterator[Control]:
-    if isinstance(table, Choice):
+    if isinstance(table, Choice) and not isinstance(table, Interaction):
         kinds = next(x for x in type(table).mro() if "family" in vars(x)).kinds()  # type: ignore[attr-defined]
         options = [kind for kind in kinds if kind != "edges" or kind == table.kind]
         yield Control(f"{place}.{table.family}", table.family, "choice", table.kind, "", options)
@@ -120,7 +127,12 @@ def _field(table: Settings, key: str, place: str, within: Range | None = None) -
     control = Control(f"{place}.{key}", key.replace("_", " "), "number", value, about)
     if isinstance(table, Cohort) and key == "count":
         control.value = table.size
-    if limits := ranges_of(type(table)).get(key):
+    if key == "agent" and isinstance(table, Cohort):
+        if kinds_of_member := list(MemberKind.kinds()):
+            control.kind, control.options = "choice", [USUAL_AGENT, *kinds_of_member]
+            control.value = as_kind(value.kind) if value else USUAL_AGENT
+            yield control
+    elif limits := ranges_of(type(table)).get(key):
         yield from _trait(control, limits)
     elif isinstance(value, Settings):
         # A sensor's keys sit in its cohort's table.

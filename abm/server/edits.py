@@ -9,13 +9,15 @@ import numpy as np
 
 from abm.cohort import Cohort
 from abm.config.errors import InputError
-from abm.config.settings import fields_of
+from abm.config.kinds import as_kind
+from abm.config.settings import Settings, fields_of
 from abm.config.traits import Distribution, Range, ranges_of
+from abm.interaction import Interaction
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import parse
 from abm.sensors import Accuracy, Sensor
 from abm.server.budget import MOST_MEMBERS
-from abm.server.controls import FORMS, Control
+from abm.server.controls import FORMS, USUAL_AGENT, Control
 
 Changes = dict[str, Any]
 
@@ -71,18 +73,16 @@ def _ways(scenario: Scenario, key: str, value: Any) -> Iterator[Changes]:
         kept = [rule.to_dict() for rule in rules if rule.label != key.removeprefix("rule:")]
         if not (kept or value):
             raise InputError("rules: keep at least one")
-        yield {"rules": kept + [key.removeprefix("rule:")] * bool(value)}
+        yield {"rules": [*kept, key.removeprefix("rule:")] if value else kept}
     elif key == "cohort":
         name = next(x for n in count(1) if (x := f"newcomers{n}") not in scenario.members)
         yield {f"members.{name}": {"count": 2, "accuracy": 0.7}}
-    elif key in ("learning", "deliberation") and value:
-        yield {key: {"steps": 50} if key == "learning" else {}}
-    elif key in ("learning", "deliberation"):
-        yield {key: None}
-        yield {
-            key: None,
-            "rules": [rule.to_dict() for rule in rules if not rule.deliberates] or None,
-        }
+    elif interaction := Interaction.kinds().get(as_kind(key)):
+        if value:
+            yield {key: _required(interaction) | interaction.starter}
+        else:
+            yield {key: None}
+            yield {key: None, "rules": scenario.without(key).to_dict().get("rules")}
     elif key == "world.shared_cue" and value is None:
         yield {key: None} | {f"members.{x}.follows_shared_cue": None for x in scenario.members}
     elif key == "deliberation.network.graph":
@@ -98,7 +98,7 @@ def _ways(scenario: Scenario, key: str, value: Any) -> Iterator[Changes]:
 
 
 def _cohort_ways(cohort: Cohort, place: str, key: str, value: Any) -> Iterator[Changes]:
-    changes: Changes = {key: value}
+    changes: Changes = {key: None if value == USUAL_AGENT else value}
     if key == "sensor":
         for table in _sensors(Sensor.named(value)):
             own = {x: each for x, each in cohort.to_dict().items() if x in fields_of(Cohort)}
@@ -118,17 +118,22 @@ def _cohort_ways(cohort: Cohort, place: str, key: str, value: Any) -> Iterator[C
 
 def _sensors(sensor: type[Sensor]) -> Iterator[Changes]:
     """Tables for a sensor: with its required keys, and then with each trait that it may need."""
-
-    def middling(key: str) -> float:
-        limits = ranges_of(sensor).get(key, Range(1, 1))
-        return float(
-            np.clip(0.7 if (limits.low, limits.high) == (0, 1) else 1, limits.low, limits.high)
-        )
-
-    fields = fields_of(sensor)
-    table = {"sensor": sensor.kind} | {x: middling(x) for x in fields if fields[x].is_required()}
+    fields, table = fields_of(sensor), {"sensor": sensor.kind} | _required(sensor)
     yield table
-    yield from (table | {x: middling(x)} for x in ranges_of(sensor) if fields[x].default is None)
+    yield from (
+        table | {x: _middling(sensor, x)} for x in ranges_of(sensor) if fields[x].default is None
+    )
+
+
+def _required(settings: type[Settings]) -> Changes:
+    fields = fields_of(settings)
+    return {key: _middling(settings, key) for key in fields if fields[key].is_required()}
+
+
+def _middling(settings: type[Settings], key: str) -> float:
+    limits = ranges_of(settings).get(key, Range(1, 1))
+    usual = 0.7 if (limits.low, limits.high) == (0, 1) else 1
+    return float(np.clip(usual, limits.low, limits.high))
 
 
 def _redrawn(scenario: Scenario, key: str, kind: str) -> Changes:

@@ -13,17 +13,31 @@ from abm.config.errors import InputError
 from abm.scenario.loading import ScenarioLike, load
 
 if TYPE_CHECKING:
+    from abm.model import GroupModel
     from abm.scenario.definition import Scenario
     from abm.server.console import Console
 
 FIRST_SCENARIO = "experts-and-novices"
 
 
-def page(scenario: ScenarioLike | None = None) -> "Console":
-    """The page as a widget. Make it the last line of a Jupyter cell."""
+def page(
+    scenario: ScenarioLike | None = None, model: "type[GroupModel] | None" = None
+) -> "Console":
+    """The page as a widget. Make it the last line of a Jupyter cell.
+
+    Parameters
+    ----------
+    scenario, model
+        As for `serve`.
+
+    Examples
+    --------
+    >>> widget = abm.server.page("diffusion-confidence")
+    >>> widget.close()
+    """
     from abm.server.console import Console
 
-    return Console(scenario=load(FIRST_SCENARIO if scenario is None else scenario))
+    return Console(scenario=load(FIRST_SCENARIO if scenario is None else scenario).using(model))
 
 
 def serve(
@@ -32,12 +46,33 @@ def serve(
     port: int = 8765,
     host: str = "127.0.0.1",
     browser: bool = True,
+    model: "type[GroupModel] | None" = None,
 ) -> None:
-    """Serve the page until Ctrl-C. Port 0 takes any free port."""
+    """Serve the page until Ctrl-C.
+
+    Parameters
+    ----------
+    scenario
+        What each tab starts from: anything that `abm.load` takes.
+    port, host
+        Where to listen. Port 0 takes any free one. Anyone who can reach the host can use the page.
+    browser
+        Whether to open one.
+    model
+        As for `run`.
+
+    Examples
+    --------
+    It does not return, so here the Ctrl-C is arranged beforehand:
+
+    >>> import signal, threading
+    >>> threading.Timer(5, signal.raise_signal, [signal.SIGINT]).start()
+    >>> abm.serve("network-consensus", port=0, browser=False)
+    """
     with suppress(RuntimeError):
         asyncio.get_running_loop()
         raise InputError("serve: cannot run inside a notebook; use abm.server.page(scenario)")
-    opening = load(FIRST_SCENARIO if scenario is None else scenario)
+    opening = load(FIRST_SCENARIO if scenario is None else scenario).using(model)
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         import uvicorn
         from threadpoolctl import threadpool_limits

@@ -1,20 +1,24 @@
 """One scenario in play: its model, and all that has been tallied since it started."""
 
+import math
 from contextlib import closing
+from itertools import count
 from typing import Any
 
-from abm import exact
+from abm import exact, validity
 from abm.config.errors import InputError
+from abm.engine.sampling import Blocks, Sampler
 from abm.experiments.estimates import Stats
 from abm.experiments.run import RunResult
+from abm.model import GroupModel
 from abm.rules import Rule
 from abm.scenario.definition import Scenario
 from abm.server import budget
-from abm.server.stage import ObservedModel
+from abm.server.observer import Decision, PageObserver
 
 JUMP = 100_000
 LONGEST_SEARCH = 1000
-_LEARNING_GROUPS = 10_000
+_LIVING_GROUPS = 10_000
 """Enough for a smooth curve. Lives of over 100 steps get fewer."""
 _SHOWN_BLOCKS = 2**40
 """Shown decisions draw from here on. Jumps draw from block 0 on."""
@@ -25,61 +29,66 @@ class Live:
 
     def __init__(self, scenario: Scenario) -> None:
         budget.check_size(scenario)
-        self.model = ObservedModel(scenario)
-        self.model.block = _SHOWN_BLOCKS
-        self.setup = self.model.setup
+        self.setup = scenario.prepared()
+        self.observer = PageObserver(self.setup)
+        self._shown = Blocks(Sampler(self.setup, self.observer), observed=True)
+        self._shown_blocks = count(_SHOWN_BLOCKS)
         self.history: list[tuple[int, dict[str, Stats]]] = []
         """Each rule's figures after ever more decisions."""
         self._next_jump_block = 0
-        self._most_shown = budget.groups_observed(self.setup)
+        self._most_shown = budget.groups_observed(self._shown.sampler)
         try:
-            self.exact = exact.solve(self.setup) if budget.solves_quickly(self.setup) else {}
+            self._calculated = exact.solve(self.setup) if budget.solves_quickly(self.setup) else {}
             self.step()
         except Exception:
             self.close()
             raise
 
+    @property
+    def model(self) -> GroupModel:
+        """The one whose decision is shown."""
+        return self._shown.model
+
+    @property
+    def decision(self) -> Decision:
+        """What its first replicate group did last."""
+        return self.observer.decision
+
     def step(self, decisions: int = 1) -> None:
-        """Make some decisions and show one. Learning groups, always many, make one each."""
-        learning = self.setup.learning
-        wanted = _LEARNING_GROUPS * 100 // max(learning.steps, 100) if learning else decisions
-        if self.model.age == 0:
-            self.model.replicates = min(wanted, self._most_shown)
-        self.model.step()
-        self.decision = self.model.decision()
+        """Make some decisions and show one. Groups with a life, always many, make one each."""
+        steps = self.setup.steps
+        if not hasattr(self._shown, "model") or self.model.age == steps:
+            wanted = _LIVING_GROUPS * 100 // max(steps, 100) if steps > 1 else decisions
+            self._shown.begin(next(self._shown_blocks), min(wanted, self._most_shown))
+        self._shown.step()
         self._take_stock()
 
     def jump(self) -> budget.Work:
         """Add `JUMP` decisions to the tallies, or as many more as it takes to finish a life."""
-        yield from (
-            self._live_on(self.setup.learning.steps) if self.setup.learning else self._sample()
-        )
+        yield from self._live_on(self.setup.steps) if self.setup.steps > 1 else self._sample()
         for rule in self.unsolved:
-            self.exact |= exact.solve(self.setup.model_copy(update={"rules": (rule,)}))
+            self._calculated |= exact.solve(self.setup.model_copy(update={"rules": (rule,)}))
             self._take_stock()
             yield 1
 
     @property
     def unsolved(self) -> list[Rule]:
         """The rules whose exact loss is slow to find, and so waits for a jump."""
-        rules = [rule for rule in self.setup.all_rules if rule.label not in self.exact]
-        return [rule for rule in rules if not exact.obstacle(self.setup, rule)]
+        rules = [rule for rule in self.setup.all_rules if rule.label not in self._calculated]
+        return [rule for rule in rules if not validity.exact_obstacle(self.setup, rule)]
 
     def _live_on(self, life: int) -> budget.Work:
-        lives = -(
-            -(JUMP + self.model.age * self.model.replicates) // (life * self.model.replicates)
-        )
-        steps = lives * life - self.model.age
+        age, groups = self.model.age % life, self.model.replicates
+        steps = math.ceil((JUMP + age * groups) / (life * groups)) * life - age
         for done in range(steps):
             self.step()
             yield done / steps
 
     def _sample(self) -> budget.Work:
-        with closing(ObservedModel(budget.trials_for(self.setup, JUMP), observed=False)) as model:
-            model.block = self._next_jump_block
-            model.tally, model.calibration = self.model.tally, self.model.calibration
-            for done in budget.step_through(model, made=self.decisions):
-                self._next_jump_block = model.block
+        with closing(Blocks(Sampler(budget.trials_for(self.setup, JUMP), self.observer))) as blocks:
+            blocks.tally = self._shown.tally
+            for done in budget.step_through(blocks, self._next_jump_block, made=self.decisions):
+                self._next_jump_block += 1
                 self._take_stock()
                 yield done
 
@@ -94,12 +103,10 @@ class Live:
 
     def _take_stock(self) -> None:
         """Unfinished lives would count early steps too much, so they serve only until one ends."""
-        setup, tally = self.setup, self.model.tally
-        if setup.learning and not tally.sums:
-            lived = setup.learning.model_copy(update={"steps": self.model.age})
-            setup, tally = setup.model_copy(update={"learning": lived}), self.model.lives_so_far()
+        tally = self._shown.tally if self._shown.tally.sums else self._shown.so_far()
         self.tally, self.decisions = tally, int(tally["decisions"])
-        self.result = RunResult(setup, tally, self.exact)
+        self.result = RunResult(self.setup, tally, self._calculated)
+        self.exact = self.result.exact
         if not self.history or self.decisions >= 1.05 * self.history[-1][0]:
             self.history.append((self.decisions, self.result.rules))
         self._stats: dict[str, Any] = {}
@@ -112,4 +119,4 @@ class Live:
 
     def close(self) -> None:
         """Let the model be freed."""
-        self.model.close()
+        self._shown.close()

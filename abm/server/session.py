@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any
 
-from abm.config.errors import InputError
+from abm.config.errors import InputError, counted
 from abm.io import files
 from abm.scenario import loading
 from abm.scenario.definition import Scenario
@@ -29,6 +29,8 @@ class Session:
     live: Live
 
     def __init__(self, scenario: Scenario) -> None:
+        self._model = scenario.model
+        """The user's own, which stays when another scenario is opened."""
         self.message = ""
         self.tabs = tabs()
         self.tab: Tab = next(iter(self.tabs.values()))
@@ -73,7 +75,7 @@ class Session:
         except Exception as error:
             view, self._knobs = "", []
             self._fail(error)
-        made = f"{self.live.decisions:,} decision{'s' * (self.live.decisions > 1)}"
+        made = counted(self.live.decisions, "decision")
         return {
             "view": view,
             "status": f"{made} · working, {self._progress:.0%}" if self._errand else made,
@@ -136,13 +138,13 @@ class Session:
     def _bundled(self, name: str) -> None:
         if name not in self._questions:  # `load` would take any other name as a path
             raise InputError(f"{name}: is not a bundled scenario")
-        self._open(loading.load(name))
+        self._open(loading.load(name).using(self._model))
 
     def _upload(self, name: str, content: str) -> None:
         if len(data := b64decode(content)) > LARGEST_UPLOAD:
             limit = f"{LARGEST_UPLOAD // 2**20} MB"
             raise InputError(f"{name}: is larger than the page's limit of {limit}; use `abm run`")
-        self._open(loading.parse(files.decode(data, name), name))
+        self._open(loading.parse(files.decode(data, name), name).using(self._model))
 
     def _set(self, key: str, value: Any = None) -> None:
         if control := self._controls.get(key):  # an earlier change may have removed it

@@ -96,7 +96,7 @@ def curves(results: Results, grid: Grid, column: str, title: str, by_rule: bool)
         _lay_out(axes, scale)
     if column not in ("accuracy", "power", "ppp") and _spans_decades(values):
         log_scale(every[0].yaxis)
-    name_sides(every, scale.name, COLUMNS[column])
+    name_sides(every, scale.name, COLUMNS.get(column, column))
     if by_rule and marks:
         add_legend(plot, marks)
     return plot
@@ -141,7 +141,7 @@ def clouds(results: Results, axes_swept: list[Any], column: str, title: str) -> 
             axes.xaxis.get_major_locator().set_params(integer=True)
     if _spans_decades(results[column]):
         log_scale(every[0].yaxis)
-    name_sides(every, "", COLUMNS[column])
+    name_sides(every, "", COLUMNS.get(column, column))
     for axes, axis in zip(every, axes_swept, strict=False):
         axes.set_xlabel(fill(axis["keys"][0], 38))
     add_legend(plot, marks)
@@ -151,7 +151,7 @@ def clouds(results: Results, axes_swept: list[Any], column: str, title: str) -> 
 def sensitivity(rules: dict[str, Any], axes_swept: list[Any], column: str) -> "Figure":
     """Sobol indices with their intervals, a panel for each rule."""
     names, marks = [axis_name(axis) for axis in axes_swept], {}
-    title = f"Share of the variance in {COLUMNS[column]} that each axis explains"
+    title = f"Share of the variance in {COLUMNS.get(column, column)} that each axis explains"
     plot, every = panels(len(rules), title, sharex=True, sharey=True)
     plot.set_figwidth(plot.get_figwidth() + 1)
     orders = {"first_order": "alone (first order)", "total_order": "with interactions (total)"}

@@ -26,7 +26,14 @@ COLUMNS = {
     "mean_rounds": "mean rounds",
     "mean_cascade_size": "mean cascade size",
 }
-"""The columns that can be plotted, and their labels."""
+"""Our own columns that can be plotted, and their labels."""
+_OF_THE_GROUP = (
+    "unanimous_right",
+    "unanimous_wrong",
+    "unresolved",
+    "mean_rounds",
+    "mean_cascade_size",
+)
 
 
 def axis_name(axis: dict[str, Any]) -> str:
@@ -90,7 +97,14 @@ class Results:
 
     def has(self, column: str) -> bool:
         """Whether any row gives this figure."""
-        return column in self.table and bool(self.table[column].notna().any())
+        numeric = column in self.table and self.table[column].dtype.kind in "biuf"
+        return numeric and bool(self.table[column].notna().any())
+
+    def differs_by_rule(self, column: str) -> bool:
+        """Whether it is a figure of each rule, and not of the group as a whole."""
+        if column in COLUMNS:
+            return column not in _OF_THE_GROUP
+        return bool(np.any(np.fmax.reduce(self[column]) > np.fmin.reduce(self[column])))
 
     def band(self, column: str) -> np.ndarray:
         """The two ends of a figure's 95% interval, which are NaN if it has none."""

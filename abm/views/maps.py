@@ -83,7 +83,9 @@ def heat(results: Results, grid: Grid, column: str, title: str, by_rule: bool) -
     values, names = results[column], results.rules[:_MOST_PANELS] if by_rule else [""]
     rules = {name: x for name, x in zip(names, values, strict=False) if not np.isnan(x).all()}
     low, high = np.nanmin(values), np.nanmax(values)
-    return _by_rule(grid, rules, title, COLUMNS[column], vmin=low - (low == high), vmax=high)
+    return _by_rule(
+        grid, rules, title, COLUMNS.get(column, column), vmin=low - (low == high), vmax=high
+    )
 
 
 def winner(results: Results, grid: Grid) -> "Figure":

@@ -1,5 +1,6 @@
 """A result as words and tables, written once for both the terminal and the HTML report."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from io import StringIO
 from typing import IO
@@ -26,15 +27,41 @@ def interval(ends: list[float] | None, digits: int = 4) -> str:
 
 def _printable(text: str) -> str:
     """Users' text must not carry control codes to a terminal."""
-    return "".join(each if each.isprintable() else " " for each in text)
+    return "".join(each if each.isprintable() else " " for each in str(text))
 
 
 @dataclass
 class Table:
-    """Cells as text. The first column names each row."""
+    """A table in a report.
+
+    Parameters
+    ----------
+    columns
+        The headings. The first column names each row.
+    rows
+        The cells, as text.
+
+    Examples
+    --------
+    >>> abm.Table(["season", "loss"], [["winter", "0.21"], ["summer", "0.08"]]).rows[0]
+    ['winter', '0.21']
+    """
 
     columns: list[str]
     rows: list[list[str]]
+
+
+def table_of(heading: str, values: Mapping[str, object]) -> Table:
+    """A row for each number, with the standard error that `NAME_se` gives it."""
+    numbers = {name: x for name, x in values.items() if isinstance(x, int | float)}
+    rows = [
+        [name.replace("_", " "), number(value), number(numbers.get(f"{name}_se"), 2)]
+        for name, value in numbers.items()
+        if not name.endswith("_se")
+    ]
+    if any(name.endswith("_se") for name in values):
+        return Table([heading, "estimate", "s.e."], rows)
+    return Table([heading, "estimate"], [row[:2] for row in rows])
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """The figures of Marshall, Brown & Radford's supplement and of Jenkins, drawn for print."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,14 +47,6 @@ def page(data: Data) -> Page:
             Table(["set-up", *columns, "power at 100", "false alarms at 100"], rows),
         ],
     )
-
-
-def save_for_print(plot: "Figure", path: Path) -> None:
-    """A PDF with the TrueType fonts that journals ask for, and no date to make two runs differ."""
-    from matplotlib import rc_context
-
-    with rc_context({"pdf.fonttype": 42}):
-        plot.savefig(path, metadata={"CreationDate": None})
 
 
 @styled

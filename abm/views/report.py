@@ -1,47 +1,50 @@
-"""What `--out` saves: the figures as data, and a self-contained HTML report."""
+"""A page as HTML: a self-contained report with its plots, or bare for a notebook."""
 
 from base64 import b64encode
-from pathlib import Path
+from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
 from abm.io import files
 from abm.views.page import Page
-from abm.views.style import styled
+from abm.views.style import DPI, styled
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
-
-def write_results(
-    folder: Path, data: dict[str, Any], table: "pd.DataFrame | None" = None, scenario: str = ""
-) -> None:
-    """Save result.json with the software's versions, and any results.csv and scenario.toml."""
-    files.write_text(folder / "result.json", files.to_json(data | {"versions": files.versions()}))
-    if table is not None:
-        files.write_text(folder / "results.csv", files.to_csv(table))
-    if scenario:
-        files.write_text(folder / "scenario.toml", scenario)
+_SHOWN_DPI = 110
 
 
 @styled
-def write_report(
-    folder: Path, page: Page, plots: "dict[str, Figure]", scenario: str = "", repeat: str = ""
-) -> None:
-    """Save each plot as NAME.png, and everything together as report.html."""
+def render_plots(plots: "dict[str, Figure]", kind: str) -> dict[str, bytes]:
+    """Each plot as the contents of NAME.png, NAME.pdf or NAME.svg."""
+    rendered = {}
+    for name, plot in plots.items():
+        undated = {"CreationDate": None} if kind == "pdf" else None  # or no two runs are alike
+        plot.savefig(content := BytesIO(), format=kind, metadata=undated)
+        rendered[f"{files.safe_name(name)}.{kind}"] = content.getvalue()
+    return rendered
+
+
+def render_report(
+    page: Page, images: dict[str, bytes], scenario: str, repeat: str, remark: str
+) -> str:
+    """Everything together, given the plots as PNG files."""
+    shown = {
+        # A PNG file gives its width in pixels at byte 16.
+        name: (b64encode(png).decode(), round(int.from_bytes(png[16:20]) * _SHOWN_DPI / DPI))
+        for name, png in images.items()
+    }
+    about = {"scenario": scenario, "repeat": repeat, "remark": remark, "format": files.FORMAT}
+    return _render("report.html", page=page, images=shown, versions=files.versions(), **about)
+
+
+def page_as_html(page: Page) -> str:
+    """Its words and tables alone, in the style of whatever shows them."""
+    return _render("notebook.html", page=page)
+
+
+def _render(template: str, **values: Any) -> str:
     from jinja2 import Environment, PackageLoader
 
-    images = {}
-    for name, plot in plots.items():
-        plot.savefig(path := folder / f"{name}.png")
-        images[name] = (b64encode(path.read_bytes()).decode(), round(plot.get_figwidth() * 110))
-    template = Environment(loader=PackageLoader("abm.views"), autoescape=True)
-    html = template.get_template("report.html").render(
-        page=page,
-        images=images,
-        scenario=scenario,
-        repeat=repeat,
-        versions=files.versions(),
-        format=files.FORMAT,
-    )
-    files.write_text(folder / "report.html", html)
+    templates = Environment(loader=PackageLoader("abm.views"), autoescape=True)
+    return templates.get_template(template).render(**values)

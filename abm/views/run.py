@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from abm.config.errors import counted
 from abm.views.page import Page, Table, interval, number, share
 from abm.views.style import COLOURS, figure, log_scale, styled
 
@@ -23,11 +24,11 @@ def _exact(stats: Data) -> str:
     return number(stats["exact_loss"], 5)
 
 
-def page(data: Data) -> Page:
-    """The result in words and tables."""
+def page(data: Data, steps: int, sections: list[str | Table]) -> Page:
+    """The result in words and tables, with the interactions' own sections."""
     rules, baseline, trials = data["rules"], data["baseline"], data["trials"]
-    steps = f" of {data['learning']['steps']:,} steps" if "learning" in data else ""
-    how = f"{trials:,} trials{steps}, seed {data['seed']}" if trials else "no sampling"
+    life = f" of {steps:,} steps" if steps > 1 else ""
+    how = f"{trials:,} trials{life}, seed {data['seed']}" if trials else "no sampling"
     costs, rates = [], []
     for rule, each in rules.items():
         gap = "baseline" if rule == baseline else f"{each['difference'] + 0:+.4g}"
@@ -44,37 +45,23 @@ def page(data: Data) -> Page:
     columns = ["loss", "s.e.", "95% interval"] if trials else []
     versus = "difference ±s.e." if trials else "difference"
     parts: list[str | Table] = [
-        f"{data['members']:,} member{'s' * (data['members'] > 1)}, {how}",
+        f"{counted(data['members'], 'member')}, {how}",
         Table(["rule", *columns, "exact loss", versus], costs),
         Table(["rule", "accuracy", "power", "false alarms", "PPP"], rates),
     ]
     for cohort, time in data.get("decision_times", {}).items():
         mean = f"{number(time['mean'])} ±{number(time['se'], 2)}"
         parts.append(f"Mean decision time of {cohort}, deciding alone: {mean}")
-    if "deliberation" in data:
-        parts.append(deliberation_table(data["deliberation"]))
-    if "learning" in data:
-        parts.append(learning_table(data["learning"]["rules"]))
+    if "measures" in data:
+        parts.append(measures_table(data["measures"]))
+    parts += [*sections, *data.get("notes", ())]
     return Page(data["title"] or "Loss by rule", parts, data["conclusion"])
 
 
-def deliberation_table(stats: Data) -> Table:
-    """How the talk ended."""
-    rows = [
-        [name.replace("_", " "), number(value), number(stats.get(f"{name}_se"), 2)]
-        for name, value in stats.items()
-        if isinstance(value, float) and not name.endswith("_se")
-    ]
-    return Table(["deliberation", "estimate", "s.e."], rows)
-
-
-def learning_table(curves: Data) -> Table:
-    """Where each learning curve starts and ends."""
-    rows = [
-        [rule, number(each["loss"][0]), number(each["loss"][-1]), number(each["pays_from_step"], 6)]
-        for rule, each in curves.items()
-    ]
-    return Table(["learning", "first loss", "last loss", "beats majority from step"], rows)
+def measures_table(measures: Data) -> Table:
+    """What the user's own code recorded."""
+    rows = [[name, number(each["mean"]), number(each["se"], 2)] for name, each in measures.items()]
+    return Table(["measure", "mean", "s.e."], rows)
 
 
 @styled
@@ -119,38 +106,3 @@ def weights_against_accuracy(points: dict[str, np.ndarray]) -> "Figure":
     plot.supxlabel("member's accuracy", fontsize=10)
     plot.supylabel("mean weight on its vote", fontsize=10)
     return plot
-
-
-@styled
-def learning_curves(learning: Data) -> "Figure":
-    """Loss against step, with bands of two standard errors."""
-    plot = figure()
-    axes, steps = plot.subplots(), np.arange(1, learning["steps"] + 1)
-    for rule, curve in learning["rules"].items():
-        loss, band = np.array(curve["loss"]), 2 * np.array(curve["loss_se"], dtype=float)
-        pays = f" (pays from step {curve['pays_from_step']})" if curve["pays_from_step"] else ""
-        (line,) = axes.plot(steps, loss, ".-" if steps.size < 20 else "-", label=rule + pays)
-        axes.fill_between(steps, loss - band, loss + band, color=line.get_color(), alpha=0.2, lw=0)
-    axes.set(xlabel="step", ylabel="loss per decision", title="Learning curves")
-    plot.legend(loc="outside lower center", ncols=2)
-    return plot
-
-
-@styled
-def cascade_sizes(shares: dict[str, float]) -> "Figure":
-    """How many members decide at one instant."""
-    plot = figure()
-    axes = plot.subplots()
-    axes.plot([int(size) for size in shares], list(shares.values()), "o")
-    axes.set(xlabel="members deciding at once", ylabel="share of cascades", title="Cascade sizes")
-    axes.locator_params(axis="x", integer=True)
-    log_scale(axes.yaxis)
-    return plot
-
-
-def extra_plots(data: Data) -> "dict[str, Figure]":
-    """The plots that only some scenarios have."""
-    plots = {"learning": learning_curves(data["learning"])} if "learning" in data else {}
-    if sizes := data.get("deliberation", {}).get("cascade_sizes"):
-        plots["cascades"] = cascade_sizes(sizes)
-    return plots

@@ -15,6 +15,7 @@ COLOURS = (
     *("#882255", "#999933", "#332288", "#888888"),  # Tol
 )
 """Colours that colour-blind readers can tell apart."""
+DPI = 200
 MARKERS = "os^Dv<>PX*h"
 
 _STYLE = {
@@ -23,7 +24,8 @@ _STYLE = {
     "axes.titlesize": 11,
     "font.size": 10,
     "legend.frameon": False,
-    "savefig.dpi": 200,
+    "pdf.fonttype": 42,  # the TrueType fonts that journals ask for
+    "savefig.dpi": DPI,
     "text.parse_math": False,  # a user's title may hold dollar signs
 }
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from abm.config.errors import counted
 from abm.views import curves, maps
 from abm.views.grid import COLUMNS, Grid, Results, axis_name, label
 from abm.views.page import Page, Table, interval, number
@@ -22,7 +23,6 @@ PLOTS = (
     *("gain", "winner", "speed-accuracy"),
 )
 """Every name that `plots` may give."""
-_OF_THE_GROUP = (*TALK, "unanimous_wrong", "unresolved", "mean_cascade_size")
 _MOST_ROWS = 30
 _FEW_FACETS = 6
 
@@ -31,7 +31,7 @@ _FEW_FACETS = 6
 def plots(about: Data, table: "pd.DataFrame") -> "dict[str, Figure]":
     """Curves for one axis, maps for two, facets beyond, and clouds for sampled points."""
     results, title, found = Results(about, table), about["title"], {}
-    columns = [x for x in dict.fromkeys([*about["plot"], *TALK]) if x in COLUMNS and results.has(x)]
+    columns = [x for x in dict.fromkeys([*about["plot"], *TALK[::2]]) if results.has(x)]
     if about["samples"]:
         for column, rules in about.get("sensitivity", {}).items():
             found[f"{column}-sensitivity"] = curves.sensitivity(rules, about["axes"], column)
@@ -44,7 +44,7 @@ def plots(about: Data, table: "pd.DataFrame") -> "dict[str, Figure]":
     if mapped and compared:
         found |= {"gain": maps.gain(results, grid), "winner": maps.winner(results, grid)}
     for column in columns:
-        by_rule = column not in _OF_THE_GROUP
+        by_rule = results.differs_by_rule(column)
         if lined:
             found[column] = curves.curves(results, grid, column, title, by_rule)
         elif column != "loss" or not compared:
@@ -61,14 +61,16 @@ def page(about: Data, table: "pd.DataFrame") -> Page:
     results, points, failures = Results(about, table), about["points"], about["failures"]
     axes = ", ".join(map(axis_name, about["axes"]))
     design = f" ({about['design']})" if about["samples"] else ""
-    parts: list[str | Table] = [f"{points:,} point{'s' * (points > 1)} over {axes}{design}"]
+    parts: list[str | Table] = [f"{counted(points, 'point')} over {axes}{design}"]
     conclusion = ""
     if results.rules:
         best, clear = results.winners()
         parts += [_method(about, results), _losses(about, results, best)]
         conclusion = _conclusion(results, best, clear)
+    if results.rules and (missing := [x for x in about["plot"] if not results.has(x)]):
+        parts.append(f"Not plotted, as no point has it: {', '.join(missing)}.")
     for column, rules in about.get("sensitivity", {}).items():
-        parts += [f"Sobol indices of {COLUMNS[column]}", _indices(rules)]
+        parts += [f"Sobol indices of {COLUMNS.get(column, column)}", _indices(rules)]
     if failures:
         parts += [f"Point {x['point']} ({x['at']}) failed: {x['error']:.300}" for x in failures[:5]]
         conclusion = f"{len(failures):,} of {points:,} points failed. {conclusion}".strip()
@@ -80,7 +82,7 @@ def _method(about: Data, results: Results) -> str:
         widest = np.nanmax(results["loss_high"] - results["loss"])
         return "Loss, with no sampling" + (f", to within ±{number(widest, 1)}" if widest else "")
     fewest, most = results.table["trials"].min(), results.table["trials"].max()
-    trials = f"{fewest:,}" + f" to {most:,}" * int(most > fewest)
+    trials = f"{fewest:,} to {most:,}" if most > fewest else f"{fewest:,}"
     error = results.table["loss_se"].max()
     largest = f"; largest standard error {number(error, 2)}" if np.isfinite(error) else ""
     return f"Loss from {trials} trials a point, seed {about['seed']}{largest}"

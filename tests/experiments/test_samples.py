@@ -83,7 +83,7 @@ def test_the_best_threshold_is_not_flattered_by_the_cases_that_chose_it():
         ("kind,B\n1,2\n0,1", (), "no column of true states"),
         ("state,a,c\n1,2,3\n0,1,3", (), "--column"),
         ("state,B\n1,2\n0,1", ("--seed", 1), "applies only to a scenario"),
-        ("state,B\n1,2\n0,1", ("--set", "trials=5"), "set only world.prior"),
+        ("state,B\n1,2\n0,1", ("--set", "trials=5"), "not a cost or the prior"),
     ],
 )
 def test_what_is_unclear_is_refused(cli, tmp_path, text, options, message):

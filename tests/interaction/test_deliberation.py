@@ -19,7 +19,7 @@ def talkers(update, network, rounds=30, learning=None, **cohort):
 
 def graph_of(model, replicate):
     graph = nx.empty_graph(len(model.agents))
-    graph.add_edges_from(model.graphs.edges(replicate))
+    graph.add_edges_from(model.pools["consensus"].graphs.edges(replicate))
     return graph
 
 
@@ -130,7 +130,7 @@ def test_an_edge_list_counts_members_in_the_order_of_the_file(tmp_path, text):
     )
     model = stepped(abm.load(tmp_path / "flock.toml"), 1)
     names = model.agents.get("name")
-    found = {(names[i], names[j]) for i, j in model.graphs.edges(0)}
+    found = {(names[i], names[j]) for i, j in model.pools["consensus"].graphs.edges(0)}
     assert found == {("z.1", "z.2"), ("a.1", "z.2")}
 
 

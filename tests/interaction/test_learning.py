@@ -46,10 +46,12 @@ def test_it_is_set_against_majority_and_known_weights():
 
 
 def test_records_follow_forgetting_and_rare_feedback():
-    model = abm.GroupModel(learners(steps=10, forgetting=0.2, feedback_rate=0.4), replicates=50_000)
+    model = abm.GroupModel(
+        learners(steps=10, forgetting=0.2, feedback_rate=0.4), replicates=50_000, seed=1
+    )
     for _ in range(5):
         model.step()
-    record = model.agents[0].records[None]
+    record = model.agents[0].memory["records"][None]
     seen = 0.4 * sum(0.8**age for age in range(5))
     assert mean_is(record.seen, seen)
     assert mean_is(record.right, 0.9 * seen)
@@ -61,15 +63,17 @@ def test_each_rule_learns_from_its_own_verdicts():
 
     together = run(["majority", "best-member", "log-odds"])
     assert together["log-odds"] == run(["majority", "log-odds"])["log-odds"]
-    model = abm.GroupModel(learners(["log-odds"], steps=5, feedback="verdict"), replicates=100)
+    model = abm.GroupModel(
+        learners(["log-odds"], steps=5, feedback="verdict"), replicates=100, seed=1
+    )
     model.step()
     member = model.agents[2]
     agreed = (member.opinion.vote > 0) == (model.verdicts["log-odds"] == 1)
-    assert np.array_equal(member.records["log-odds"].right, agreed)
+    assert np.array_equal(member.memory["records"]["log-odds"].right, agreed)
 
 
 def test_accuracy_drifts_as_a_random_walk_in_log_odds():
-    model = abm.GroupModel(learners(steps=10, drift=0.3), replicates=5000)
+    model = abm.GroupModel(learners(steps=10, drift=0.3), replicates=5000, seed=1)
     for _ in range(4):
         model.step()
     accuracy = model.agents[0].skill.sensitivity

@@ -9,11 +9,10 @@ from sklearn.linear_model import LogisticRegression
 
 import abm
 from abm.panels import comparison
-from abm.panels.costs import Costs
 from abm.panels.logistic import regress
 from abm.panels.reading import read_votes
 from abm.panels.simulate import simulate_votes
-from abm.task import Loss
+from abm.task import Costs, Loss
 
 COSTLY = {"loss.false_negative": 5}
 

@@ -24,7 +24,7 @@ def brief(monkeypatch):
     monkeypatch.setattr("abm.server.tabs.sweep.POINTS", 2)
     monkeypatch.setattr("abm.server.tabs.sweep.DECISIONS", 200)
     monkeypatch.setattr("abm.server.tabs.evidence.TRIALS", 200)
-    monkeypatch.setattr("abm.server.tabs.evidence._LEARNING_DECISIONS", 10_000)
+    monkeypatch.setattr("abm.server.tabs.evidence._LIVING_DECISIONS", 10_000)
 
 
 def visit_all(page):
@@ -116,7 +116,7 @@ def test_confusion_counts_are_those_of_the_decisions_shown(tab):
 
 
 def test_reliability_shows_who_is_overconfident(tab):
-    sums = tab("overconfidence", {"world.prior": 0.3}).do("jump").live.model.calibration.sums
+    sums = tab("overconfidence", {"world.prior": 0.3}).do("jump").live.observer.calibration.sums
     claims, confidence, right = sums["cohort", "experts"]
     assert np.all(np.abs(confidence - right) < 4 * np.sqrt(claims / 4))
     claims, confidence, right = sums["cohort", "novices"]

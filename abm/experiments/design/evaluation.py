@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from abm import exact as exactly
+from abm import validity
 from abm.config.errors import InputError
 from abm.engine.sampling import Sampler
-from abm.experiments.estimates import loss_interval
+from abm.experiments.estimates import error_rate, loss_interval
 from abm.numerics.tally import Moments, Tally
 from abm.scenario.definition import Scenario
 from abm.task import Task
@@ -106,13 +107,13 @@ class Evaluator:
         return found
 
     def _measure(self, value: Any, scenario: Scenario, wanted: Callable[[str], bool]) -> None:
-        task, members = scenario.task, sum(scenario.sizes.values())
+        task, members = scenario.task, scenario.size
         for rule, solved in exactly.solve(scenario).items():
             self._known[value, rule] = Reading(_calculated(task, solved), members)
         trials = _FIRST_LOOK
         while rules := [rule.label for rule in scenario.all_rules if wanted(rule.label)]:
             if self.exact:
-                reason = exactly.obstacle(scenario, _keeping(scenario, rules).all_rules[0])
+                reason = validity.exact_obstacle(scenario, _keeping(scenario, rules).all_rules[0])
                 raise InputError(
                     f"{scenario.source}: rules: '{rules[0]}' has no exact loss at "
                     f"{self.key} = {value}, as {reason}; leave out --exact"
@@ -147,19 +148,15 @@ def _calculated(task: Task, solved: exactly.Exact) -> dict[str, Estimate]:
 def _sampled(task: Task, tally: Tally, rule: str, level: float) -> dict[str, Estimate]:
     loss: Moments = tally["loss", rule]
 
-    def rate(errors: float, cases: int) -> Estimate:
-        if not cases:
+    def rate(positive: bool) -> Estimate:
+        if not (errors := error_rate(tally, rule, positive)).count:
             return Estimate(0.0, 1.0, 1.0)
-        # Decisions that share a history or a graph count as one, which errs on the safe side.
-        units = cases * loss.units / tally["decisions"]
-        low, high = Moments(cases, units, errors, errors).interval(0, 1, level)
-        return Estimate(low, errors / cases, high)
+        low, high = errors.interval(0, 1, level)
+        return Estimate(low, errors.mean, high)
 
     low, high = loss_interval(task, loss, level)
     return {
         "loss": Estimate(low, task.loss_range[0] + loss.mean, high),
-        "miss_rate": rate(tally["misses", rule], tally["positives"]),
-        "false_alarm_rate": rate(
-            tally["false_alarms", rule], tally["decisions"] - tally["positives"]
-        ),
+        "miss_rate": rate(positive=True),
+        "false_alarm_rate": rate(positive=False),
     }

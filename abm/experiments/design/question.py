@@ -3,27 +3,31 @@
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from math import ceil, isfinite
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abm import exact as exactly
+from abm import validity
 from abm.config.errors import BadKey, InputError, if_percent
 from abm.config.settings import as_key
 from abm.engine.parallel import Progress
 from abm.experiments.axes import Axis, plain, takes_whole_numbers
 from abm.experiments.design.evaluation import Evaluator
 from abm.experiments.design.searches import Answer, Cheapest, Search, Smallest, Targets
+from abm.experiments.repeat import Repeat
+from abm.experiments.result import Result
 from abm.experiments.run import solvable
 from abm.io import files
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import ScenarioLike, load
 from abm.views import design as views
+from abm.views.page import Page
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+    from abm.model import GroupModel
 
 FURTHEST, FURTHEST_SLOW = 1000, 200
 """How far a search over whole numbers goes unless it is given a range. Sampling is slow, and so
@@ -45,14 +49,34 @@ def design(
     exact: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,
+    model: "type[GroupModel] | None" = None,
     progress: Progress | None = None,
 ) -> "DesignResult":
-    """For each rule, the smallest value of the key `vary` that meets all the targets given.
+    """For each rule, the smallest value of a key that meets all the targets given.
 
-    With `member_cost`, it is instead the count with the least loss plus cost of its members.
-    `values` is a list or a range, written as an axis of a sweep is.
+    Parameters
+    ----------
+    scenario
+        Anything that `abm.load` takes.
+    vary
+        The dotted key to choose.
+    values
+        Where to look: a list or a range, written as an axis of a sweep is.
+    loss, power, false_alarm_rate
+        The targets: the most, the least and the most.
+    member_cost
+        A member's cost per decision. With it, the answer is the count with the least total cost.
+    trials, seed, exact, workers, executor, model, progress
+        As for `run`.
+
+    Examples
+    --------
+    >>> abm.design("condorcet-jury", "members.jurors.count", range(1, 30), loss=0.01).rules[
+    ...     "majority"
+    ... ]["value"]
+    19
     """
-    base = load(scenario).model_copy(update={"sweep": None}).seeded(trials, seed)
+    base = load(scenario).using(model).model_copy(update={"sweep": None}).seeded(trials, seed)
     asked = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
     asked = {name: target for name, target in asked.items() if target is not None}
     targets = _targets(base, vary, asked, member_cost)
@@ -70,7 +94,7 @@ def design(
     answers: dict[str, Answer] = {
         rule.label: {"value": None, "method": "sampled", "trials_needed": ceil(needed)}
         for rule in base.all_rules
-        if needed > base.trials and rule.label in searches and exactly.obstacle(base, rule)
+        if needed > base.trials and rule.label in searches and validity.exact_obstacle(base, rule)
     }
     going = [rule for rule in searches if rule not in answers]
     for done, value in enumerate(candidates):
@@ -156,8 +180,24 @@ def _answer(search: Search) -> Answer:
 
 
 @dataclass(frozen=True, repr=False)
-class DesignResult:
-    """What `design` found."""
+class DesignResult(Result):
+    """What `design` found. Its table has a row for each rule and each value scanned.
+
+    Parameters
+    ----------
+    scenario, question
+        What was asked.
+    rules
+        Each rule's answer: its `value`, how sure that is, and the figures there.
+    searches
+        Each rule's course.
+
+    Examples
+    --------
+    >>> result = abm.design("condorcet-jury", "members.jurors.count", [1, 3], loss=0.2)
+    >>> result.to_frame().query("rule == 'majority'")["loss"].round(3).tolist()
+    [0.25, 0.156]
+    """
 
     scenario: Scenario
     question: dict[str, Any]
@@ -165,7 +205,6 @@ class DesignResult:
     searches: dict[str, Search]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
         scenario = self.scenario
         sampled = any(answer["method"] == "sampled" for answer in self.rules.values())
         heading = {"format": files.FORMAT, "title": scenario.title, "seed": scenario.seed}
@@ -173,7 +212,6 @@ class DesignResult:
         return heading | trials | self.question | {"rules": self.rules}
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row for each rule and each value scanned."""
         import pandas as pd
 
         rows = [
@@ -183,19 +221,11 @@ class DesignResult:
         ]
         return pd.DataFrame(rows)
 
-    def plot(self) -> "Figure":
-        """Each targeted figure along the search."""
-        return views.course(self.to_dict(), self.to_frame())
+    def page(self) -> Page:
+        return views.page(self.to_dict())
 
-    def save(self, folder: str | Path, overwrite: bool = False) -> Path:
-        """Write the scan, the JSON, the plot, a report and the scenario."""
-        from abm.views.report import write_report, write_results
+    def plots(self) -> "dict[str, Figure]":
+        return {"design": views.course(self.to_dict(), self.to_frame())}
 
-        folder, data = files.claim_folder(folder, overwrite), self.to_dict()
-        scenario = self.scenario.to_toml(resolved=True)
-        write_results(folder, data, self.to_frame(), scenario)
-        write_report(folder, views.page(data), {"design": self.plot()}, scenario=scenario)
-        return folder
-
-    def __repr__(self) -> str:
-        return views.page(self.to_dict()).to_text()
+    def _repeat(self) -> Repeat:
+        return Repeat(Repeat.of("design", self.scenario).files)

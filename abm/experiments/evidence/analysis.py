@@ -1,37 +1,38 @@
 """`abm evidence`: how often does a Bayes factor mislead, alone and in a group? (Jenkins)"""
 
-import shlex
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from numbers import Real
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from abm import validity
 from abm.config.errors import InputError
 from abm.engine.parallel import Progress
-from abm.engine.sampling import Sampler
 from abm.experiments.evidence import closed_forms
 from abm.experiments.evidence.bayes_factors import JEFFREYS, BayesFactors
-from abm.experiments.evidence.pooled import balanced, doubts, gather, pooling
+from abm.experiments.evidence.pooled import gathered, pooling, sampler
 from abm.experiments.evidence.thresholds import analyse
+from abm.experiments.repeat import Repeat
+from abm.experiments.result import Result
 from abm.experiments.run import as_row
+from abm.interaction import Learning
 from abm.io import files
-from abm.pools import Pool
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import ScenarioLike, load
 from abm.sensors import Sensor
-from abm.task import LARGEST_LOSS, Task
+from abm.task import LARGEST_LOSS, Costs, Loss, Task
 from abm.views import evidence as views
+from abm.views.page import Page
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
     from abm.io.tables import TableLike
+    from abm.model import GroupModel
 
 MOST_THRESHOLDS = 1000
 _SENSOR_TRIALS = 10_000
@@ -50,21 +51,42 @@ def evidence(
     exact: bool | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
+    model: "type[GroupModel] | None" = None,
     progress: Progress | None = None,
     samples: "TableLike | None" = None,
     scale: str | None = None,
     column: str | None = None,
     positive: str | None = None,
 ) -> "EvidenceResult":
-    """The spread of ln B in each state, and what acting at each of `thresholds` brings.
+    """The spread of ln B in each state, and what acting at each threshold brings (Jenkins).
 
-    ln B is the sum over a scenario's group, or that of one `member` (`experts` or `experts.2`),
-    or of one observer with a given sensor. A closed form is used if there is one: `exact=True`
-    insists on it, and `exact=False` simulates. `prior_odds` and `loss_gain` replace the
-    scenario's prior and losses, after any dotted keys in `changes` are set.
+    Parameters
+    ----------
+    scenario
+        Anything that `abm.load` takes, whose members' ln B are summed; or one observer's sensor.
+    thresholds
+        The Bayes factors to act at.
+    prior_odds, loss_gain
+        In place of the scenario's prior and losses.
+    changes
+        Dotted keys to set first.
+    member
+        One member alone, such as `experts` or `experts.2`.
+    exact
+        True insists on a closed form, and False simulates. Left out: a closed form if any.
+    trials, seed, workers, executor, model, progress
+        As for `run`.
+    samples
+        A table of true states and Bayes factors, in place of a scenario.
+    scale, column, positive
+        That table's scale (B, ln or log10), column of values and label for the positive state,
+        where it does not say.
 
-    `samples` is a table of true states and Bayes factors to use in place of a scenario. Its
-    `scale` (B, ln or log10), `column` and label for `positive` are needed where it does not say.
+    Examples
+    --------
+    >>> observer = {"members": {"one": {"sensor": "gaussian", "d_prime": 2}}}
+    >>> round(abm.evidence(observer, thresholds=[1]).to_dict()["thresholds"][0]["power"], 4)
+    0.8413
     """
     thresholds = [_checked("threshold", each, 1e-300, 1e300) for each in thresholds]
     if not 1 <= len(thresholds) <= MOST_THRESHOLDS:
@@ -73,43 +95,46 @@ def evidence(
         raise InputError("give either a scenario or a table of Bayes factors (--samples FILE)")
     changes = dict(changes or {}) | _stakes(prior_odds, loss_gain)
     if samples is not None:
-        _unused("a scenario", member=member, trials=trials, seed=seed, exact=exact)
+        _unused("a scenario", member=member, trials=trials, seed=seed, exact=exact, model=model)
         return _from_samples(samples, thresholds, changes, scale, column, positive)
     _unused("--samples", scale=scale, column=column, positive=positive)
     if isinstance(scenario, Sensor):
         scenario = {"trials": _SENSOR_TRIALS, "members": {"observer": {"sensor": scenario}}}
     assert scenario is not None
-    scenario = load(scenario, changes).seeded(trials, seed)
+    scenario = load(scenario, changes).using(model).seeded(trials, seed)
 
     pooled = pooling(scenario, member)
     levels, reason = _levels(thresholds, scenario.task), closed_forms.obstacle(pooled)
     if exact and reason:
         raise InputError(f"{scenario.source}: ln B has no closed form, as {reason}; drop --exact")
     if reason or exact is False:
-        sampler = Sampler(balanced(pooled), watch=partial(gather, levels))
-        seen = sampler.sample(workers, executor, progress)["ln B"]
+        seen = gathered(sampler(pooled, levels).sample(workers, executor, progress))
         if not seen.cases.all():
             cure = (
-                "give more, or a prior further from 0 and 1" if scenario.learning else "give more"
+                "give more"
+                if validity.mix_is_free(pooled)
+                else "give more, or a prior further from 0 and 1"
             )
             raise InputError(f"{scenario.source}: trials: only one state came up; {cure}")
     else:
-        seen = closed_forms.solve(pooled, levels, Pool(0, pooled.group.size).tolerance)
-    caveats = doubts(pooled)
+        seen = closed_forms.solve(pooled, levels)
+    caveats = validity.doubts(pooled)
     about = {
         "title": scenario.title,
         "seed": scenario.seed,
         "trials": 0 if seen.exact else scenario.trials,
         "members": pooled.group.size,
         "member": member,
-        "learning_steps": scenario.learning and scenario.learning.steps,
+        "learning_steps": learning.steps if (learning := Learning.of(scenario)) else None,
         "caveats": caveats,
     }
     stats = analyse(seen, scenario.task, thresholds, calibrated=not caveats)
-    options = [f"--threshold={each!r}" for each in thresholds if tuple(thresholds) != JEFFREYS]
-    options += [f"--member={member}"] * bool(member) + ["--no-exact"] * (exact is False)
-    repeat = shlex.join(["abm", "evidence", "scenario.toml", *options])
-    return EvidenceResult(about | stats, seen, scenario, repeat)
+    options = {
+        "thresholds": None if tuple(thresholds) == JEFFREYS else thresholds,
+        "member": member,
+        "exact": False if exact is False else None,
+    }
+    return EvidenceResult(about | stats, seen, scenario, options)
 
 
 def _checked(name: str, value: Any, low: float, high: float) -> float:
@@ -144,11 +169,7 @@ def _from_samples(
 ) -> "EvidenceResult":
     from abm.experiments.evidence.samples import read_samples
 
-    for key in changes:
-        if not key.lower().startswith(("world.prior", "loss")):
-            raise InputError(f"{key}: with --samples, set only world.prior and the keys of loss")
-    nobody = Scenario.from_dict({"members": {"nobody": {"accuracy": 0.5}}}, "--set")
-    task = nobody.with_changes(changes).task
+    task = Costs(Loss()).with_changes(changes).task(prior=0.5)
     state, ln_b = read_samples(source, *reading)
     # The halves that test each other must not depend on the order of the rows.
     order = np.random.default_rng(0).permutation(np.lexsort((ln_b, state)))
@@ -164,39 +185,44 @@ def _from_samples(
 
 
 @dataclass(frozen=True, repr=False)
-class EvidenceResult:
-    """What `evidence` found."""
+class EvidenceResult(Result):
+    """What `evidence` found. Its table has a row for each threshold.
+
+    Parameters
+    ----------
+    stats
+        The figures of its JSON.
+    bayes_factors
+        The whole distribution, for rates at any other threshold.
+    scenario, options
+        What was asked, unless it came from samples.
+
+    Examples
+    --------
+    >>> result = abm.evidence({"members": {"one": {"sensor": "gaussian", "d_prime": 2}}})
+    >>> result.bayes_factors.above(np.log(10)).round(3).tolist()
+    [0.44, 0.016]
+    """
 
     stats: dict[str, Any]
     bayes_factors: BayesFactors
-    """The whole distribution, for rates at any other threshold."""
     scenario: Scenario | None = None
-    repeat: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
         head = {"format": files.FORMAT, "exact": self.bayes_factors.exact}
         return head | {"conclusion": " ".join(views.conclusions(self.stats))} | self.stats
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row for each threshold."""
         import pandas as pd
 
         return pd.DataFrame(map(as_row, self.stats["thresholds"]), dtype=float)
 
-    def plot(self) -> "Figure":
-        """The histogram of ln B, power against false alarms, and PPP and benefit by threshold."""
-        return views.overview(self.to_dict())
+    def page(self) -> Page:
+        return views.page(self.to_dict())
 
-    def save(self, folder: str | Path, overwrite: bool = False) -> Path:
-        """Write the table, the JSON, the plot, a report, and any scenario that repeats them."""
-        from abm.views.report import write_report, write_results
+    def plots(self) -> "dict[str, Figure]":
+        return {"evidence": views.overview(self.to_dict())}
 
-        folder, data = files.claim_folder(folder, overwrite), self.to_dict()
-        scenario = self.scenario.to_toml(resolved=True) if self.scenario else ""
-        write_results(folder, data, self.to_frame(), scenario)
-        write_report(folder, views.page(data), {"evidence": self.plot()}, scenario, self.repeat)
-        return folder
-
-    def __repr__(self) -> str:
-        return views.page(self.to_dict()).to_text()
+    def _repeat(self) -> Repeat:
+        return Repeat.of("evidence", self.scenario, **self.options) if self.scenario else Repeat()

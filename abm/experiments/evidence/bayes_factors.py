@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from abm.task import Values
+from abm.numerics.arrays import Array, Floats
 
 JEFFREYS = (1.0, 3.2, 10.0, 100.0)
 """The Bayes factor at which each category of Jenkins' Table 1 begins."""
@@ -30,9 +31,9 @@ def _edges(levels: tuple[float, ...]) -> np.ndarray:
 class BayesFactors:
     """A fine histogram of ln B, with its moments. Each pair of figures is (positive, negative).
 
-    >>> seen = BayesFactors.of(state, ln_b)
-    >>> seen += BayesFactors.of(more_state, more_ln_b)
-    >>> power, false_alarm_rate = seen.above(np.log(100))
+    >>> seen = BayesFactors.of(state=np.array([1, 1, -1]), ln_b=np.array([5.0, 1.0, -2.0]))
+    >>> seen.above(np.log(100)).tolist()
+    [0.5, 0.0]
     """
 
     levels: tuple[float, ...]
@@ -44,10 +45,12 @@ class BayesFactors:
     variance: np.ndarray
     exact: bool = False
     """Whether the counts are chances from a closed form."""
+    clusters: float = np.inf
+    """How many separate models made them, if the cases of one model depend on each other."""
 
     @classmethod
     def of(
-        cls, state: Values, ln_b: Values, levels: Iterable[float] = (), tolerance: float = 1e-9
+        cls, state: Array, ln_b: Floats, levels: Iterable[float] = (), tolerance: float = 1e-9
     ) -> Self:
         """From states (positive above 0) and values. Within `tolerance` of an edge is at it."""
         found = cls.empty(levels)
@@ -94,17 +97,24 @@ class BayesFactors:
         """How many were seen."""
         return self.halves.sum(axis=(0, 2))
 
-    def between(self, levels: Values) -> np.ndarray:
+    @property
+    def independent_cases(self) -> np.ndarray:
+        """How many they are worth at least."""
+        return np.minimum(self.cases, self.clusters)
+
+    def between(self, levels: ArrayLike) -> np.ndarray:
         """The shares below, between and above ascending levels, as (2, levels + 1).
 
         A level is moved up to the next edge. Only positive terms add, so tiny shares keep their
         digits.
         """
-        bins = np.searchsorted(self.edges.searchsorted(levels), np.arange(self.edges.size + 1))
+        bins = np.searchsorted(
+            self.edges.searchsorted(np.asarray(levels)), np.arange(self.edges.size + 1)
+        )
         sums = [np.bincount(bins, row, np.size(levels) + 1) for row in self.halves.sum(axis=0)]
         return np.minimum(sums / np.maximum(self.cases, 1e-300)[:, None], 1)
 
-    def above(self, levels: Values) -> np.ndarray:
+    def above(self, levels: ArrayLike) -> np.ndarray:
         """Power and false-alarm rate (Jenkins eq. 1, 2) at one level of ln B, or ascending ones."""
         tails = self.between(np.atleast_1d(levels))[:, :0:-1].cumsum(axis=1)[:, ::-1]
         return np.minimum(tails, 1).reshape(2, *np.shape(levels))

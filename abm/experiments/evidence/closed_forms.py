@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from abm.config.traits import Distribution
+from abm import validity
 from abm.experiments.evidence.bayes_factors import BayesFactors
 from abm.group import Group
 from abm.opinion import Skill
+from abm.pools import tie_tolerance
 from abm.scenario.definition import Scenario
 
 _MOST_SUMS = 2**20
@@ -17,33 +18,20 @@ _MOST_SUMS_BESIDE_NORMAL = 256
 
 def obstacle(scenario: Scenario) -> str | None:
     """Why the pooled ln B has no closed form here, if it has none."""
-    world, group = scenario.world, scenario.group
-    cohorts = group.cohorts.values()
-    if scenario.learning:
-        return "weights are learned"
-    if any(cohort.has(Distribution) for cohort in cohorts):
-        return "traits are drawn from a distribution"
-    if any(cohort.misreports for cohort in cohorts):
-        return "members misreport their confidence"
-    if not all(cohort.sensor.exact_skill for cohort in cohorts):
-        return "a sensor's evidence is known only by simulation"
-    if world.shared_quality or any(np.any(cohort.follows_shared_cue) for cohort in cohorts):
-        return "members share a cue or a quality"
-    normal = ~np.isnan(group.skill.d_prime)
-    if (group.each(lambda cohort: (cohort.sensor.graded,))[0] > normal).any():
-        return "a sensor's evidence is neither normal nor a bare vote"
-    if world.correlation and not normal.all():
-        return "correlated noise is worked out only for gaussian members"
+    if reason := validity.closed_form_obstacle(scenario):
+        return reason
+    group = scenario.group
+    normal = ~np.isnan(group.d_prime)
     most = _MOST_SUMS_BESIDE_NORMAL if normal.any() else _MOST_SUMS
     if np.log(_voters(group)[1] + 1).sum() > np.log(most + 0.5):
         return f"the votes can add up in more than {most:,} ways"
     return None
 
 
-def solve(scenario: Scenario, levels: Iterable[float], tolerance: float) -> BayesFactors:
+def solve(scenario: Scenario, levels: Iterable[float]) -> BayesFactors:
     """The distribution for a scenario that has no `obstacle`."""
     group, found = scenario.group, replace(BayesFactors.empty(levels), exact=True)
-    d_prime, rho = np.nan_to_num(group.skill.d_prime), scenario.world.correlation
+    d_prime, rho = np.nan_to_num(group.d_prime), scenario.world.correlation
     # Alone, each llr has variance d'² and a mean of ± half that. Shared noise adds to the first.
     strength = np.square(d_prime).sum()
     variance = (1 - rho) * strength + rho * d_prime.sum() ** 2
@@ -54,7 +42,7 @@ def solve(scenario: Scenario, levels: Iterable[float], tolerance: float) -> Baye
             for mean, chance in zip(sums, chances, strict=True):
                 found.halves[0, row] += chance * _normal_bins((found.edges - mean) / variance**0.5)
         else:
-            first, cuts = found.cuts(sums, tolerance)
+            first, cuts = found.cuts(sums, tie_tolerance(group.size))
             bins = np.repeat(first + np.arange(cuts.size - 1), np.diff(cuts))
             found.halves[0, row] = np.bincount(bins, chances, found.edges.size + 1)
         found.mean[row] = mean = chances @ sums if np.isfinite(sums).all() else np.nan
@@ -65,7 +53,7 @@ def solve(scenario: Scenario, levels: Iterable[float], tolerance: float) -> Baye
 def _voters(group: Group) -> tuple[np.ndarray, np.ndarray]:
     """The distinct (sensitivity, specificity) among those who only vote, and how many have each."""
     skill = group.skill
-    pairs = (skill.sensitivity + 1j * skill.specificity)[np.isnan(skill.d_prime)]
+    pairs = np.asarray(skill.sensitivity + 1j * skill.specificity)[np.isnan(group.d_prime)]
     distinct, counts = np.unique(pairs, return_counts=True)
     return np.column_stack([distinct.real, distinct.imag]), counts
 

@@ -11,8 +11,9 @@ from abm.experiments.evidence.bayes_factors import (
     JEFFREYS,
     BayesFactors,
 )
+from abm.numerics.arrays import Values
 from abm.numerics.tally import Moments
-from abm.task import Task, Values
+from abm.task import Task
 
 Stats = dict[str, Any]
 
@@ -83,7 +84,7 @@ def _moments(seen: BayesFactors, state: int) -> Stats:
     return {
         "cases": 0 if seen.exact else int(cases),
         "mean": _plain(mean),
-        "mean_se": _plain(np.sqrt(variance / cases) * (not seen.exact)),
+        "mean_se": _plain(np.sqrt(variance / seen.independent_cases[state]) * (not seen.exact)),
         "variance": _plain(variance),
         "turing_variance": _plain(2 * abs(mean)),
     }
@@ -95,7 +96,7 @@ def _interval(seen: BayesFactors, state: int, share: float) -> np.ndarray:
         return np.array([share, share])
     cases = seen.cases[state]
     count = round(share * cases)
-    return np.array(Moments(cases, cases, count, count).interval(0, 1))
+    return np.array(Moments(cases, seen.independent_cases[state], count, count).interval(0, 1))
 
 
 def _at_threshold(seen: BayesFactors, task: Task, threshold: float) -> Stats:
@@ -143,7 +144,7 @@ def _best_threshold(seen: BayesFactors, task: Task, calibrated: bool) -> Stats:
         rival_errors = _errors_at(seen, rival) if seen.exact else _held_out_errors(seen, task)
         # Only cases between the two thresholds tell them apart. Demand one standard error.
         disputed = seen.between(sorted([nominal, rival]))[:, 1] * (not seen.exact)
-        doubt = np.sqrt(np.sum(np.square(task.stakes) * disputed / seen.cases))
+        doubt = np.sqrt(np.sum(np.square(task.stakes) * disputed / seen.independent_cases))
         if task.regret(*nominal_errors) - task.regret(*rival_errors) > doubt:
             level, errors = rival, rival_errors
     with np.errstate(over="ignore"):

@@ -10,10 +10,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from abm.config.errors import BadKey, InputError, suggest
-from abm.config.settings import Settings, as_key, as_kind, explain, fields_of
+from abm.config.kinds import as_kind
+from abm.config.settings import Settings, as_key, explain, fields_of
 from abm.experiments.axes import MOST_POINTS, Axis, is_span, plain
 from abm.experiments.sweep import sensitivity
 from abm.scenario.definition import Scenario
+from abm.scenario.plugins import classes_named
 from abm.views.grid import COLUMNS
 
 MOST_KEYS = 50
@@ -23,7 +25,9 @@ Design = Literal["grid", "together", "latin-hypercube", "sobol", "sensitivity"]
 
 
 def _as_names(given: Any) -> list[str]:
-    return [as_key(name) for name in (given if isinstance(given, list) else [given])]
+    """Our own columns are read in any letter case. A user's measure keeps its spelling."""
+    names = given if isinstance(given, list) else [given]
+    return [as_key(name) if as_key(name) in COLUMNS else name for name in names]
 
 
 def _as_lists(given: Any) -> Any:
@@ -48,9 +52,6 @@ class Options(Settings):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        for column in self.plot:
-            if column not in COLUMNS:
-                raise BadKey("plot", f"'{column}' cannot be plotted; {suggest(column, COLUMNS)}")
         if self.exact and self.precision:
             raise BadKey("precision", "clashes with exact, which has no error; remove one")
         if self.scattered and not self.samples:
@@ -85,6 +86,9 @@ class Plan:
             )
             self.keys = [key for axis in self.axes for key in axis.keys]
             self._check()
+            # Only a run can tell what a user's own classes record.
+            if not classes_named(bare.to_dict(), self.table):
+                self._check_plot()
         except BadKey as error:
             place = f"sweep.{error.key}" if error.key else "sweep"
             raise InputError(f"{scenario.source}: {place}: {error}") from None
@@ -138,13 +142,18 @@ class Plan:
             axes.append(Axis(tuple(dict.fromkeys(key for row in rows for key in row)), rows))
         return axes
 
+    def _check_plot(self) -> None:
+        for column in self.options.plot:
+            if column not in COLUMNS:
+                raise BadKey("plot", f"'{column}' cannot be plotted; {suggest(column, COLUMNS)}")
+
     def _check(self) -> None:
         if not 1 <= len(self.keys) <= MOST_KEYS:
             example = 'add a line such as "world.prior" = [0.1, 0.5], or --vary world.prior=0.1,0.5'
             cure = f"the limit is {MOST_KEYS}" if self.keys else example
             raise BadKey("", f"has {len(self.keys) or 'no'} axes; {cure}")
         spelt = [as_key(key) for key in self.keys]
-        sweepable = [x for x in fields_of(Scenario) if x not in ("sweep", "format")]
+        sweepable = [x for x in Scenario.top_keys() if x not in ("sweep", "format")]
         for place, (key, name) in enumerate(zip(self.keys, spelt, strict=True)):
             if (head := name.partition(".")[0]) not in sweepable:
                 cure = suggest(head, [*sweepable, *fields_of(Options)])

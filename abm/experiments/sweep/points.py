@@ -2,24 +2,25 @@
 
 import hashlib
 import inspect
-import json
 from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import dataclass
 from typing import Any
 
 from abm.config.errors import InputError
-from abm.config.settings import as_kind
+from abm.config.kinds import Named
 from abm.engine.sampling import Sampler
 from abm.experiments.run import RunResult, as_row, run, solvable
 from abm.experiments.sweep import precision
 from abm.experiments.sweep.plan import Point, cell
 from abm.experiments.sweep.store import Row
 from abm.scenario.definition import Scenario
-from abm.scenario.loading import plugins
+from abm.scenario.plugins import MODULE, own_classes
+from abm.views.grid import COLUMNS
 
 _LONG = 200
 """A point of more jobs than this, some 20 seconds, is shared among the workers."""
-_LIBRARIES = ("abm.", "pydantic", "builtins")
+_LIBRARIES = ("abm.", "pydantic", "builtins", "mesa", "typing")
+_TAKEN = ("trials", "point", *COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class PointRunner:
     """Seeded. Every point has its seed, so that they share their draws."""
     exact: bool
     precision: float | None
-    classes: list[type]
-    """Users' sensors and rules, which travel with the job so that workers know their names."""
+    classes: list[type[Named]]
+    """Users' classes, which travel with the job so that workers know their names."""
 
     def check(self, number: int, point: Point) -> None:
         """Refuse a point that could not run."""
@@ -59,11 +60,11 @@ class PointRunner:
     def __call__(self, job: tuple[int, Point]) -> Outcome:
         number, point = job
         try:
-            if self.classes and not set(self.classes) <= set(plugins()):
+            if self.classes and not set(self.classes) <= set(own_classes()):
                 raise RuntimeError("this worker has another plug-in of the same name; restart it")
             scenario = self.base.with_changes(point)
+            scenario = scenario if self.exact else scenario.prepared()
             if self.precision:
-                scenario = scenario.prepared()
                 trials = precision.trials_for(scenario, self.precision)
                 scenario = scenario.model_copy(update={"trials": trials})
             if not self.exact and (jobs := Sampler(scenario).jobs()[1]) > _LONG:
@@ -90,33 +91,24 @@ def _failed(number: int, point: Point, error: Exception) -> Outcome:
 
 def _tabulated(number: int, point: Point, result: RunResult) -> Outcome:
     data = result.to_dict()
-    rules, shared = data["rules"], dict[str, Any]()
-    for cohort, time in data.get("decision_times", {}).items():
-        shared |= {f"time.{cohort}": time["mean"], f"time.{cohort}_se": time["se"]}
-    shared |= {x: y for x, y in data.get("deliberation", {}).items() if not isinstance(y, dict)}
-    for rule, curve in data.get("learning", {}).get("rules", {}).items():
-        rules[rule] |= {
-            "last_loss": curve["loss"][-1],
-            "last_loss_se": curve["loss_se"][-1],
-            "pays_from_step": curve["pays_from_step"],
-        }
-    shared |= {"trials": data["trials"], "point": number + 1}
-    swept = {key: cell(value) for key, value in point.items()}
-    rows = [swept | {"rule": rule} | as_row(each) | shared for rule, each in rules.items()]
+    swept, rows = {key: cell(value) for key, value in point.items()}, []
+    for rule, stats in data["rules"].items():
+        row = swept | {"rule": rule} | as_row(stats)
+        for cohort, time in data.get("decision_times", {}).items():
+            row |= {f"time.{cohort}": time["mean"], f"time.{cohort}_se": time["se"]}
+        for key, summary in result.summaries.items():
+            own = result.scenario.tables[key].columns(summary, rule)
+            row |= {f"{key}.{name}" if name in row else name: x for name, x in own.items()}
+        for name, measure in result.measures.items():
+            column = f"measures.{name}" if {name, f"{name}_se"} & {*row, *_TAKEN} else name
+            row |= {column: measure["mean"], f"{column}_se": measure["se"]}
+        rows.append(row | {"trials": data["trials"], "point": number + 1})
     return Outcome(number, point, rows)
 
 
 def describe(point: Point) -> str:
     """Such as `world.prior = 0.2, trials = 1000`."""
     return ", ".join(f"{key} = {cell(value)!s:.80}" for key, value in point.items())
-
-
-def classes_named(*tables: Any) -> list[type]:
-    """The users' sensors and rules that these tables mention."""
-    if not (classes := plugins()):
-        return []
-    text = as_kind(json.dumps(tables, default=str, ensure_ascii=False))
-    return [each for each in classes if f'"{as_kind(vars(each)["kind"])}"' in text]
 
 
 def fingerprint(thing: Any) -> str:
@@ -136,6 +128,6 @@ def fingerprint(thing: Any) -> str:
             digest.update(function.__code__.co_code)
             continue
         # A plug-in's helpers count too. A script's other lines, such as its plots, do not.
-        whole = function.__module__ == "abm_plugin"
+        whole = function.__module__ == MODULE
         digest.update("".join(lines if whole else inspect.getblock(lines[first:])).encode())
     return digest.hexdigest()[:16]

@@ -7,7 +7,8 @@ a pilot with its own draws sets the number, and is then thrown away (two stages,
 from math import ceil, log2, sqrt
 
 from abm.config.errors import InputError
-from abm.engine.sampling import Sampler, block_size
+from abm.engine.sampling import MOST_SHARING, Sampler
+from abm.interaction import Deliberation
 from abm.numerics.tally import Moments, Tally
 from abm.scenario.definition import MOST_TRIALS, Scenario
 
@@ -26,9 +27,11 @@ def check_reach(scenario: Scenario, precision: float) -> None:
 
 def trials_for(scenario: Scenario, precision: float) -> int:
     """The scenario must be seeded and prepared."""
-    talk, pilot, width = scenario.deliberation, Tally(), _width(scenario)
+    talk, pilot, width = Deliberation.of(scenario), Tally(), _width(scenario)
     # The pilot must share each graph among as many groups as the longest run would.
     trials = _FIRST_PILOT * (max(1, talk.graph_reuse(MOST_TRIALS) // 4) if talk else 1)
+    if Sampler(scenario).shares_draws:
+        trials = 500 * MOST_SHARING
     while True:
         seed = ((scenario.seed or 0) + 2**62 + trials * 2**20) % 2**63
         stage = scenario.model_copy(update={"seed": seed, "trials": trials})
@@ -40,7 +43,7 @@ def trials_for(scenario: Scenario, precision: float) -> int:
             break
         trials *= 2
     # Points share draws within blocks of equal size, so there are few sizes to choose from.
-    block = block_size(scenario)
+    block = Sampler(stage).block_size
     rounded = 2 ** ceil(log2(needed)) if needed < block else ceil(needed / block) * block
     return min(rounded, MOST_TRIALS)
 

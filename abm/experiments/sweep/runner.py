@@ -4,21 +4,26 @@ import json
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from abm.config.errors import InputError
 from abm.config.settings import Settings, fields_of
 from abm.engine.parallel import Progress, as_finished
+from abm.experiments.repeat import Repeat
 from abm.experiments.sweep import saved, store
 from abm.experiments.sweep.plan import Plan, Point, cell
-from abm.experiments.sweep.points import Outcome, PointRunner, classes_named, describe, fingerprint
+from abm.experiments.sweep.points import Outcome, PointRunner, describe, fingerprint
 from abm.experiments.sweep.saved import SweepResult
 from abm.io import files
 from abm.scenario.loading import ScenarioLike, load
+from abm.scenario.plugins import classes_named
+
+if TYPE_CHECKING:
+    from abm.model import GroupModel
 
 _QUICKEST_POINT = 0.002
 """Seconds; a first guess of whether workers will pay."""
@@ -38,14 +43,34 @@ def sweep(
     plot: Sequence[str] | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
+    model: "type[GroupModel] | None" = None,
     progress: Progress | None = None,
 ) -> SweepResult:
-    """Run every point of the scenario's [sweep] table; `axes` adds to it or replaces entries.
+    """Run every point of a scenario's [sweep] table.
 
-    With `out`, each point is saved as it finishes, and the same call goes on from there. The
-    figures do not depend on `workers`, `executor` or interruptions.
+    Parameters
+    ----------
+    scenario
+        Anything that `abm.load` takes.
+    axes
+        Entries to add to [sweep], or to replace there. None removes one.
+    out, overwrite
+        A folder in which each point is saved as it finishes, so that the same call goes on from
+        there; and whether another sweep in it may be replaced.
+    precision
+        The standard error to bring each loss down to, in place of `trials`.
+    plot
+        The columns to draw. Left out: loss.
+    trials, seed, exact, workers, executor, model, progress
+        As for `run`.
+
+    Examples
+    --------
+    >>> table = abm.sweep("condorcet-jury", {"members.jurors.count": [1, 3]}, exact=True).to_frame()
+    >>> table.query("rule == 'majority'")["loss"].round(3).tolist()
+    [0.25, 0.156]
     """
-    scenario = load(scenario)
+    scenario = load(scenario).using(model)
     if trials is not None and precision is not None:
         raise InputError("trials: clashes with precision, which sets them; give only one")
     # What the caller fixes overrides the file.
@@ -64,6 +89,7 @@ def sweep(
         sweep_run = _SweepRun(plan, runner, kept, progress)
         sweep_run.run(workers, executor)
         result = saved.write(kept, sweep_run.about(), sweep_run.failures)
+        result = replace(result, sources=sweep_run.repeat.files)
         result = result.draw() if out else replace(result, table=result.to_frame(), folder=None)
     if failed := len(sweep_run.failures):
         warnings.warn(f"{failed:,} of {plan.size:,} points failed; see `failures`", stacklevel=2)
@@ -93,8 +119,9 @@ class _SweepRun:
             self.kept.begin(self.identity)
         base = self.runner.base
         repeatable = base.model_copy(update={"sweep": self.plan.table, "trials": base.trials})
-        with suppress(TypeError):  # no file can hold a Python object
-            files.write_text(self.kept.folder / saved.SCENARIO, repeatable.to_toml())
+        self.repeat = Repeat.of("sweep", repeatable, resolved=False, out="again")
+        for name, content in self.repeat.files.items():
+            files.write_file(self.kept.folder / name, content)
         deaths: list[int] = []
         while self.done < self.plan.size:
             try:
@@ -163,6 +190,7 @@ class _SweepRun:
             "axes": axes,
             "scenario": _as_json(base.to_dict(resolved=True)),
             "plugins": self.identity["plug-ins"],
+            "repeat": {"command": self.repeat.command, "remark": self.repeat.remark},
             "versions": files.versions(),
         }
 
@@ -181,7 +209,7 @@ def _identity(plan: Plan, runner: PointRunner) -> dict[str, Any]:
         "trials": base.trials if sampled else None,
         "precision": "exact" if runner.exact else runner.precision,
         "points": [plan.keys, table],
-        "plug-ins": {vars(each)["kind"]: fingerprint(each) for each in runner.classes},
+        "plug-ins": {each.kind: fingerprint(each) for each in runner.classes},
     }
     return _as_json(identity)
 

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from abm.config.errors import InputError
+from abm.experiments.repeat import SCENARIO, Repeat
+from abm.experiments.result import Result
 from abm.experiments.sweep import sensitivity
 from abm.experiments.sweep.plan import read_options
 from abm.experiments.sweep.store import Store
@@ -15,14 +17,13 @@ from abm.io import files
 from abm.views import sweep as views
 from abm.views.grid import axis_name
 from abm.views.page import Page
-from abm.views.report import write_report
-from abm.views.style import styled
+from abm.views.report import render_plots
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.column import Figure
 
-TABLE, ABOUT, SCENARIO, FAILURES = "results.csv", "sweep.json", "scenario.toml", "failures.csv"
+TABLE, ABOUT, FAILURES = "results.csv", "sweep.json", "failures.csv"
 FORMATS = ("pdf", "svg")
 _LARGEST_ABOUT = 2**30
 _ROWS_AT_ONCE = 5000
@@ -30,14 +31,31 @@ _ALWAYS_DRAWN = ("loss_low", "loss_high", "loss_se", "difference", "difference_s
 
 
 @dataclass(frozen=True, repr=False)
-class SweepResult:
-    """What `sweep` found."""
+class SweepResult(Result):
+    """What `sweep` found. Its table has a row for each point and rule.
+
+    Parameters
+    ----------
+    about
+        What sweep.json holds.
+    table
+        At least the columns that the plots need. `to_frame` gives them all.
+    folder
+        Where it is saved, if anywhere.
+    sources
+        The scenario and plug-ins that repeat it, by the names of their files.
+
+    Examples
+    --------
+    >>> result = abm.sweep("condorcet-jury", {"members.jurors.count": [1, 3]}, exact=True)
+    >>> result.failures, list(result.plots())
+    ([], ['loss'])
+    """
 
     about: dict[str, Any]
-    """What sweep.json holds."""
     table: "pd.DataFrame"
-    """At least the columns that the plots need."""
     folder: Path | None
+    sources: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def failures(self) -> list[dict[str, Any]]:
@@ -45,50 +63,55 @@ class SweepResult:
         return list(self.about["failures"])
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row for each point and rule, read from results.csv if there is a folder."""
         return _read_table(self.folder) if self.folder else self.table.copy()
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
         frame = self.to_frame().astype(object)
         return self.about | {"results": frame.where(frame.notna(), None).to_dict("records")}
 
     def page(self) -> Page:
-        """The result in words and tables."""
         return views.page(self.about, self.table)
 
     def plots(self) -> "dict[str, Figure]":
-        """The plots that suit the axes, by the names of their files."""
         return views.plots(self.about, self.table)
 
-    def plot(self) -> "Figure":
-        """The first of them."""
-        if not (plots := self.plots()):
-            raise InputError("there is nothing to plot: no point has the figures asked for")
-        return next(iter(plots.values()))
-
-    @styled
     def draw(self, also: str | None = None) -> Self:
         """Write the plots and the report into the folder; `also` is pdf or svg."""
         if self.folder is None:
             raise InputError("this sweep has no folder; give `sweep` one as `out`")
-        plots, path = self.plots(), self.folder / SCENARIO
-        scenario = files.read_text(path, _LARGEST_ABOUT) if path.exists() else ""
-        plugins = " --plugin FILE.py" if self.about["plugins"] else ""
-        repeat = f"abm sweep {SCENARIO} --out again{plugins}" if scenario else ""
-        write_report(self.folder, self.page(), plots, scenario=scenario, repeat=repeat)
-        for name, plot in plots.items() if also else ():
-            plot.savefig(self.folder / f"{name}.{also}")
+        drawn = self._report(self.page(), plots := self.plots())
+        for name, content in {**drawn, **(render_plots(plots, also) if also else {})}.items():
+            files.write_file(self.folder / name, content)
         return self
 
-    def __repr__(self) -> str:
-        return self.page().to_text()
+    def _repeat(self) -> Repeat:
+        return Repeat(self.sources, **self.about["repeat"])
+
+    def _files(self) -> dict[str, str | bytes]:
+        data = {ABOUT: files.to_json(self.about), TABLE: files.to_csv(self.to_frame())}
+        return {**data, **self.sources, **self._report(self.page(), self.plots())}
 
 
 def redraw(
     folder: str | Path, plot: Sequence[str] | None = None, also: str | None = None
 ) -> SweepResult:
-    """Draw a finished sweep again, with no rerun. `plot` names the columns to draw."""
+    """Draw a finished sweep again, with no rerun.
+
+    Parameters
+    ----------
+    folder
+        The `out` of that sweep.
+    plot
+        The columns to draw. Left out: those that it drew.
+    also
+        `pdf` or `svg`, to save each plot in that format too.
+
+    Examples
+    --------
+    >>> _ = abm.sweep("condorcet-jury", {"members.jurors.count": [1, 3]}, exact=True, out="jury")
+    >>> list(abm.redraw("jury", plot=["power"]).plots())
+    ['power']
+    """
     folder = Path(folder)
     if also not in (None, *FORMATS):
         raise InputError(f"also: must be {' or '.join(FORMATS)}, not '{also}'")
@@ -99,9 +122,8 @@ def redraw(
     text = files.read_text(folder / ABOUT, _LARGEST_ABOUT)
     try:
         about = json.loads(text) | chosen
-        if about["format"] > files.FORMAT:
-            raise InputError(f"{folder}: is from a newer release; upgrade consensus-abm")
-        result = _read(folder, about)
+        files.check_format(about["format"], folder)
+        result = _read(folder, {"repeat": _unrecorded_repeat(folder, about)} | about)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
@@ -110,7 +132,15 @@ def redraw(
     for column in chosen.get("plot", ()):
         if column not in result.table:
             raise InputError(f"{folder / TABLE}: has no column '{column}'; plot another")
-    return result.draw(also)
+    sources = [*folder.glob(SCENARIO), *sorted(folder.glob("plugin[0-9]*-*"))]
+    return replace(result, sources={x.name: x.read_bytes() for x in sources}).draw(also)
+
+
+def _unrecorded_repeat(folder: Path, about: dict[str, Any]) -> dict[str, str]:
+    """For a sweep.json that does not say how to repeat it."""
+    plugins = " --plugin FILE.py" if about["plugins"] else ""
+    command = f"abm sweep {SCENARIO} --out again{plugins}"
+    return {"command": command if (folder / SCENARIO).exists() else ""}
 
 
 def clear(folder: Path) -> None:
@@ -125,12 +155,12 @@ def write(kept: Store, about: dict[str, Any], failures: list[dict[str, Any]]) ->
     import pandas as pd
 
     folder, failures = kept.folder, sorted(failures, key=lambda each: each["point"])
-    files.write_text(folder / TABLE, _csv_parts(kept, _keys(about)))
+    files.write_file(folder / TABLE, _csv_parts(kept, _keys(about)))
     (folder / FAILURES).unlink(missing_ok=True)
     if failures:
-        files.write_text(folder / FAILURES, files.to_csv(pd.DataFrame(failures)))
+        files.write_file(folder / FAILURES, files.to_csv(pd.DataFrame(failures)))
     result = _read(folder, about | {"failures": failures})
-    files.write_text(folder / ABOUT, files.to_json(result.about))
+    files.write_file(folder / ABOUT, files.to_json(result.about))
     return result
 
 

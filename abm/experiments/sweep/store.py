@@ -70,8 +70,7 @@ class Store:
         """Whether this sweep has begun here. Another is refused, unless it may be overwritten."""
         if self.identity is None or self.identity == identity or self._overwrite:
             return self.identity == identity
-        if self.identity["format"] > files.FORMAT:
-            raise InputError(f"{self.folder}: is from a newer release; upgrade consensus-abm")
+        files.check_format(self.identity["format"], self.folder)
         parts = [
             key for key in identity | self.identity if identity.get(key) != self.identity.get(key)
         ]

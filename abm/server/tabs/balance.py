@@ -10,7 +10,7 @@ from abm.pools import Strongest
 from abm.rules import Evidence, Quorum
 from abm.server.live import Live
 from abm.server.markup import INK, NEITHER, short, side, tag
-from abm.server.stage import Decision
+from abm.server.observer import Decision
 
 MOST_DRAWN = 21
 """The members of a larger group are summed by cohort and vote."""
@@ -44,8 +44,8 @@ def parties(decision: Decision) -> list[Party]:
     """The rows and blocks in which a group is shown."""
     members, votes = decision.members, decision.votes
     if len(members) <= MOST_DRAWN:
-        return [Party(x.name, int(votes[i]), np.array([i])) for i, x in enumerate(members)]
-    names = np.array([member.cohort for member in members])
+        return [Party(x.agent.name, int(votes[i]), np.array([i])) for i, x in enumerate(members)]
+    names = np.array([member.agent.cohort for member in members])
     cohorts = {name: names == name for name in dict.fromkeys(names.tolist())}
     found = []
     for name, within in (cohorts if len(cohorts) <= 8 else {"members": True}).items():

@@ -4,10 +4,11 @@ import numpy as np
 from markupsafe import Markup
 
 from abm.config.errors import in_words
+from abm.interaction import Learning
 from abm.pools import Strongest
 from abm.server.live import Live
 from abm.server.markup import card, grid, join, side, tag, word
-from abm.server.stage import Decision
+from abm.server.observer import Decision, first
 from abm.server.tabs.balance import Party, balance, parties, weighing
 from abm.server.tabs.base import Tab
 from abm.server.tabs.senses import senses
@@ -71,8 +72,8 @@ def banner(live: Live) -> Markup:
     truth = [tag("span", "The truth, hidden from the members, is ", word(decision.state))]
     if model.world.cue is not None:
         truth.append(tag("span", "The shared cue says ", word(model.world.cue[0])))
-    if learning := live.setup.learning:
-        truth.append(tag("span", f"Step {model.age or learning.steps:,} of {learning.steps:,}"))
+    if live.setup.steps > 1:
+        truth.append(tag("span", f"Step {model.age:,} of {live.setup.steps:,}"))
     return tag("div.banner.split" if decision.disputed else "div.banner", truth, summary)
 
 
@@ -87,9 +88,10 @@ def _rule(live: Live, label: str, groups: list[Party], stats: dict) -> Markup:
     verdict = decision.verdicts[label]
     answer = 1 if verdict == 1 else -1 if verdict == 0 else 0
     gloss = _GLOSSES.get(rule.kind, (rule.__doc__ or "").split("\n")[0])
-    if live.setup.learning and rule.uses_skill and not rule.deliberates:
+    if Learning.of(live.setup) and rule.votes_only and rule.uses_skill and not rule.needs:
         gloss = "weights from " + ("true accuracies" if rule.known else "the record so far")
-    gloss += "; equals draw lots" * (not answer and isinstance(live.model.pools[label], Strongest))
+    if not answer and isinstance(live.model.pools[label], Strongest):
+        gloss += "; equals draw lots"
     loss = [tag("span", "loss so far ", tag("b", number(stats["loss"], 3)))]
     if stats["exact_loss"] is not None:
         loss.append(tag("span", "in the long run ", tag("b", number(stats["exact_loss"], 3))))
@@ -128,10 +130,16 @@ def _members(live: Live, groups: list[Party]) -> Table:
             shown = weighing(weight)
             cells.append(_bar(share, side(weight * group.vote), shown))
         if timed:
-            times = [decision.members[i].private.time for i in group.members]
-            times = [time[0] for time in times if time is not None]
+            taken = [decision.members[i].private.time for i in group.members]
+            times = [first(time) for time in taken if time is not None]
             cells.insert(2, f"{np.mean(times):.2f}" if times else "–")
         rows.append([group.name, *cells])
     mean, total = ("mean ", "total ") if len(groups) < len(decision.members) else ("", "")
-    names = ["who", f"{mean}accuracy", "vote", *[f"{mean}time"] * timed]
+    names = [
+        "who",
+        f"{mean}accuracy",
+        "vote",
+    ]
+    if timed:
+        names.append(f"{mean}time")
     return Table([*names, *(join([tag("small", f"{total}weight"), x]) for x in rules)], rows)

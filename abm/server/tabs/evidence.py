@@ -7,12 +7,12 @@ import numpy as np
 from markupsafe import Markup
 
 from abm.config.errors import InputError
+from abm.engine.sampling import Blocks
 from abm.experiments.evidence import closed_forms
 from abm.experiments.evidence.bayes_factors import BayesFactors
-from abm.experiments.evidence.pooled import balanced, doubts, gather, pooling
+from abm.experiments.evidence.pooled import gathered, pooling, sampler
 from abm.experiments.evidence.thresholds import positive_predictive_power
-from abm.model import GroupModel
-from abm.pools import Pool
+from abm.interaction import Deliberation
 from abm.scenario.definition import Scenario
 from abm.server import budget
 from abm.server.chart import Chart, ChartAxis
@@ -20,10 +20,11 @@ from abm.server.controls import Control
 from abm.server.live import Live
 from abm.server.markup import INK, NEITHER, NO, YES, card, grid, join, legend, tag
 from abm.server.tabs.base import Tab
+from abm.validity import doubts
 from abm.views.page import Table, number, share
 
 TRIALS = 100_000
-_LEARNING_DECISIONS = 2_000_000
+_LIVING_DECISIONS = 2_000_000
 _STOPS = tuple(np.arange(-200, 201) / 10)
 """The slider's usual stops, at which the histogram has an edge and so gives the rates exactly."""
 
@@ -36,21 +37,20 @@ class EvidenceTab(Tab):
 
     def restart(self, scenario: Scenario, controls: dict[str, Control]) -> None:
         self.seen = None
-        self._pooled = pooling(scenario.model_copy(update={"deliberation": None}), None)
+        self._pooled = pooling(scenario.without(Deliberation.kind), None)
         self.work = self._gather()
 
     def _gather(self) -> budget.Work:
         pooled = self._pooled
         levels = (*_STOPS, -pooled.task.bias)
         if not closed_forms.obstacle(pooled):
-            self.seen = closed_forms.solve(pooled, levels, Pool(0, pooled.group.size).tolerance)
+            self.seen = closed_forms.solve(pooled, levels)
             return
-        setup = budget.trials_for(pooled, _LEARNING_DECISIONS if pooled.learning else TRIALS)
-        with closing(GroupModel(balanced(setup), observed=False)) as model:
-            for done in budget.step_through(model):
-                gather(levels, model)
-                if model.age == 0 and model.tally["ln B"].cases.all():
-                    self.seen = model.tally["ln B"]
+        setup = budget.trials_for(pooled, _LIVING_DECISIONS if pooled.steps > 1 else TRIALS)
+        with closing(Blocks(sampler(setup, levels))) as blocks:
+            for done in budget.step_through(blocks):
+                if blocks.tally.sums and (seen := gathered(blocks.tally)).cases.all():
+                    self.seen = seen
                 yield done
 
     def knobs(self, live: Live) -> list[Control]:
@@ -85,8 +85,10 @@ class EvidenceTab(Tab):
             return card("The weight of evidence", why)
         rates, seen, bias = self.rates(), self.seen, self._pooled.task.bias
         how = "Exact." if seen.exact else f"From {seen.cases.sum():,.0f} groups."
-        how += " After learning." * bool(live.setup.learning)
-        how += " Before any talk." * bool(live.setup.deliberation)
+        if live.setup.steps > 1:
+            how += " At the end of their life."
+        if Deliberation.of(live.setup):
+            how += " Before any talk."
         key = legend(["when the truth is yes", "when it is no"], [YES, NO])
         about = f"B is the odds that all the members' evidence gives for yes. {how}"
         spread = card("The distribution of ln B", about, _histogram(seen, rates["level"]), key)

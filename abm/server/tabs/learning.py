@@ -3,13 +3,13 @@
 import numpy as np
 from markupsafe import Markup
 
+from abm.interaction import Learning, learning_curves
 from abm.scenario.definition import Scenario
 from abm.server.chart import Chart, ChartAxis, padded
 from abm.server.live import Live
 from abm.server.markup import NEITHER, YES, card, colour, grid, join, legend, tag
-from abm.server.stage import first
+from abm.server.observer import first
 from abm.server.tabs.base import Tab
-from abm.views.run import learning_table
 
 _MOST_POINTS = 200
 
@@ -18,47 +18,45 @@ class LearningTab(Tab):
     name = "Learning"
 
     def suits(self, scenario: Scenario) -> bool:
-        return scenario.learning is not None
+        return Learning.of(scenario) is not None
 
     def draw(self, live: Live) -> Markup:
         about = "A dash means that no step is known, beyond noise, from which the rule pays."
-        table = grid(learning_table(live.stats["learning"]["rules"]))
+        table = grid(learning_curves.table(live.stats["learning"]))
         cards = tag("div.pair", _curves(live), _beliefs(live))
         return join([cards, card("When does weighting start to pay?", about, table)])
 
 
 def _curves(live: Live) -> Markup:
-    assert live.setup.learning
     learning, curves = live.stats["learning"], {}
     every = slice(None, None, -(-learning["steps"] // _MOST_POINTS))
     steps = np.arange(1, learning["steps"] + 1)[every]
     for rule, curve in learning["rules"].items():
         error = np.nan_to_num(np.array(curve["loss_se"][every], float))
         curves[rule] = np.array(curve["loss"][every]) + np.outer([0, -2, 2], error)
-    x = ChartAxis("step in the life of a group", [1, live.setup.learning.steps], whole=True)
+    x = ChartAxis("step in the life of a group", [1, live.setup.steps], whole=True)
     chart = Chart(x, ChartAxis("loss per decision", padded(list(curves.values()))), height=330)
     for place, (_, low, high) in enumerate(curves.values()):
         chart.band(steps, low, high, colour(place))
     for place, (loss, _, _) in enumerate(curves.values()):
         chart.series(steps, loss, place, slice(-1, None))
-    chart.upright(live.model.age or live.setup.learning.steps, NEITHER)
+    chart.upright(live.model.age, NEITHER)
     groups = f"{live.stats['trials']:,} groups"
     about = f"The mean of {groups}, shaded to two standard errors. Jump ahead to add more."
     return card("Learning curve", about, chart, legend(list(curves)))
 
 
 def _beliefs(live: Live) -> Markup:
-    assert live.setup.learning
-    rule, members = live.model.learned_rule, live.decision.members[:_MOST_POINTS]
+    rule, members = live.observer.learned_rule, live.decision.members[:_MOST_POINTS]
     if rule is None:
         return card("What members believe", "None of these rules uses a learned accuracy.")
-    believed = np.array([first(member.known_skill(rule).sensitivity) for member in members])
+    believed = np.array([first(member.agent.known_skill(rule).sensitivity) for member in members])
     true = live.decision.accuracy[:_MOST_POINTS]
     lowest = 0.3 if min(believed.min(), true.min()) > 0.32 else 0.0
     ends = [lowest, 1.01]
     chart = Chart(ChartAxis("true accuracy", ends), ChartAxis("learned accuracy", ends), height=330)
     chart.line(ends, ends, NEITHER, dashed=True)
     chart.dots(true, believed, YES, 5 if len(members) < 50 else 3)
-    step = f"step {live.model.age or live.setup.learning.steps:,}"
+    step = f"step {live.model.age:,}"
     about = f"One group at {step}. With truthful feedback, each dot drifts to the dashes."
     return card("What members believe", about, chart)

@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 from markupsafe import Markup
 
+from abm.interaction import Deliberation
 from abm.interaction.cascade import Cascade
 from abm.interaction.talk import DeliberationPool, Talk
 from abm.scenario.definition import Scenario
@@ -15,10 +16,10 @@ from abm.server.chart import Chart, ChartAxis
 from abm.server.controls import Control
 from abm.server.live import Live
 from abm.server.markup import INK, NEITHER, NO, YES, card, grid, join, legend, side, tag
-from abm.server.stage import Decision
+from abm.server.observer import Decision
 from abm.server.tabs.base import Tab
 from abm.server.tabs.decision import banner
-from abm.views.run import deliberation_table
+from abm.views.page import table_of
 
 MOST_NODES = 200
 _MOST_MOMENTS = 30
@@ -81,7 +82,7 @@ class NetworkTab(Tab):
     _moment = 0
 
     def suits(self, scenario: Scenario) -> bool:
-        return scenario.deliberation is not None
+        return Deliberation.of(scenario) is not None
 
     def course(self, live: Live) -> Course:
         """The deliberation of the last decision, from its start if it is new."""
@@ -121,7 +122,7 @@ class NetworkTab(Tab):
             graph = card(title, about, _graph(course, self._moment), _key())
         else:
             graph = card(title, f"A network of over {MOST_NODES} members is summarised, not drawn.")
-        stats = grid(deliberation_table(live.stats["deliberation"]))
+        stats = grid(table_of("deliberation", live.stats["deliberation"]))
         beside = tag(
             "div.column",
             card("Who thinks what", "Step and Play follow the talk.", _shares(course, now, unit)),
@@ -143,7 +144,7 @@ def _graph(course: Course, moment: int) -> Markup:
     parts = [tag("path", d=links, stroke=NEITHER, stroke_width=faint)]
     radii = np.clip(60 / np.sqrt(len(views)), 4, 14) * (0.6 + 1.8 * abs(decision.accuracy - 0.5))
     for i, member in enumerate(decision.members):
-        hint = tag("title", f"{member.name}: right {decision.accuracy[i]:.0%} of the time")
+        hint = tag("title", f"{member.agent.name}: right {decision.accuracy[i]:.0%} of the time")
         rim = {"stroke": INK, "stroke_width": 2.5} if changed[i] else {"stroke": "white"}
         x, y = places[i]
         parts.append(tag("circle", hint, cx=x, cy=y, r=radii[i], fill=side(views[i]), **rim))

@@ -9,7 +9,7 @@ from abm.server import brownian_bridge
 from abm.server.chart import Chart, ChartAxis, padded
 from abm.server.live import Live
 from abm.server.markup import INK, NO, YES, card, legend, side, tag, word
-from abm.server.stage import ObservedMember, first
+from abm.server.observer import ObservedMember, first
 
 MOST_PATHS = 21
 MOST_SPECTRA = 6
@@ -29,7 +29,7 @@ def _spaced(
 ) -> tuple[list[ObservedMember], str]:
     """Members from all through the group, and a remark on what is left out."""
     shown = members[:: -(-len(members) // most)]
-    remark = f" {len(shown)} of {len(members):,} are drawn." * (len(shown) < len(members))
+    remark = f" {len(shown)} of {len(members):,} are drawn." if len(shown) < len(members) else ""
     if live.model.world.cue is not None:
         remark += " One who follows the shared cue may vote otherwise."
     return shown, remark
@@ -39,8 +39,10 @@ def trace(live: Live, member: ObservedMember) -> tuple[np.ndarray, np.ndarray]:
     """The times and the evidence of one member's path, the same at every redraw."""
     sensor, opinion, model = member.sensor, member.private, live.model
     assert isinstance(sensor, Diffusion) and isinstance(opinion, Passage)
-    rng = np.random.default_rng([live.setup.seed or 0, model.block, model.age, member.unique_id])
-    end, time = opinion.position[0], opinion.time[0]
+    rng = np.random.default_rng(
+        [live.setup.seed or 0, model.streams.block, model.age, member.agent.unique_id]
+    )
+    end, time = opinion.position[0], first(opinion.time)
     evidence = brownian_bridge.path(rng, end, time, first(sensor.noise), first(sensor.bound))
     return np.linspace(0, time, evidence.size), evidence
 
@@ -52,9 +54,10 @@ def _paths(live: Live, members: list[ObservedMember]) -> Markup:
     reach = 1.18 * max(*bounds, 0, *(np.abs(evidence).max() for _, evidence in paths))
     longest = 1.03 * max(times[-1] for times, _ in paths)
     chart = Chart(ChartAxis("time", [0, longest]), ChartAxis("evidence", [-reach, reach]), 400, 215)
-    for bound in sorted(bounds) if len(bounds) <= 4 else ():
-        chart.level(bound, YES)
-        chart.level(-bound, NO)
+    if len(bounds) <= 4:
+        for bound in sorted(bounds):
+            chart.level(bound, YES)
+            chart.level(-bound, NO)
     for member, (times, evidence) in zip(members, paths, strict=True):
         chart.line(times, evidence, side(member.private.vote[0]), stroke_width=1.1, opacity=0.65)
     for member, (times, evidence) in zip(members, paths, strict=True):
@@ -78,7 +81,7 @@ def _spectra(live: Live, members: list[ObservedMember]) -> Markup:
         chart.line(curves["fine_x"], curves["lorentzian"], YES)
         every = slice(None, None, -(-curves["x"].size // 500))
         chart.dots(curves["x"][every], curves["data"][every], INK, 2.5)
-        said = f"{member.name}: ln B = {opinion.llr[0]:.2f} "
+        said = f"{member.agent.name}: ln B = {opinion.llr[0]:.2f} "
         figures.append(tag("figure", tag("figcaption", said, word(opinion.vote[0])), chart))
     about = "Is the line Lorentzian (yes) or Gaussian (no)?"
     key = legend(["data", "Lorentzian fit", "Gaussian fit"], [INK, YES, NO])

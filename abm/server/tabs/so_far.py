@@ -3,12 +3,14 @@
 import numpy as np
 from markupsafe import Markup
 
+from abm.config.kinds import is_built_in
 from abm.server.chart import Chart, ChartAxis, padded
 from abm.server.live import Live
 from abm.server.markup import NEITHER, card, colour, grid, join, keyed, legend, tag
-from abm.server.stage import GAUGED_MEMBERS
+from abm.server.observer import GAUGED_MEMBERS
 from abm.server.tabs.base import Tab
 from abm.views.page import Table, interval, number
+from abm.views.run import measures_table
 
 _FEWEST_CLAIMS = 10
 
@@ -23,8 +25,22 @@ class SoFar(Tab):
                 tag("div.banner", live.stats["conclusion"]),
                 tag("div.pair", _running(live), _reliability(live)),
                 card("Loss and confusion counts", about, grid(scores(live))),
+                _own_figures(live),
             ]
         )
+
+
+def _own_figures(live: Live) -> list[Markup]:
+    """What the user's classes record and report, and any notes on them."""
+    result, parts = live.result, list[str | Table]()
+    if result.measures:
+        parts.append(measures_table(result.measures))
+    for key, summary in result.summaries.items():
+        if not is_built_in(type(interaction := live.setup.tables[key])):
+            parts += interaction.section(summary)
+    parts += live.stats.get("notes", [])
+    shown = [tag("p.about", part) if isinstance(part, str) else grid(part) for part in parts]
+    return [card("From your own code", "", shown)] if shown else []
 
 
 def scores(live: Live) -> Table:
@@ -35,7 +51,8 @@ def scores(live: Live) -> Table:
         misses, alarms = tally["misses", rule], tally["false_alarms", rule]
         counts = (positives - misses, misses, alarms, live.decisions - positives - alarms)
         losses = [number(each["loss"]), interval(each["loss_interval"], 3)]
-        losses.append("≈" * bool(each["exact_approximate"]) + number(each["exact_loss"]))
+        exact = number(each["exact_loss"])
+        losses.append(f"≈{exact}" if each["exact_approximate"] else exact)
         shown = [f"{count:,.1f}".removesuffix(".0") for count in counts]
         rows.append([keyed(rule, colour(place)), *losses, *shown])
     outcomes = ["hits", "misses", "false alarms", "right rejections"]
@@ -63,15 +80,16 @@ def _running(live: Live) -> Markup:
         chart.line(live.decisions, latest[rule]["loss_interval"], colour(place))
         chart.series(counts, [rules[rule]["loss"] for _, rules in history], place, slice(-1, None))
     about = "Mean loss so far, shaded with its 95% interval. "
-    about += (
-        "Jump ahead for exact values." if live.unsolved else "Dashes are exact." * bool(live.exact)
-    )
+    if live.unsolved:
+        about += "Jump ahead for exact values."
+    elif live.exact:
+        about += "Dashes are exact."
     return card("Realised loss", about, chart, legend(list(latest)))
 
 
 def _reliability(live: Live) -> Markup:
     curves = {}
-    for (kind, name), (claims, confidence, right) in live.model.calibration.sums.items():
+    for (kind, name), (claims, confidence, right) in live.observer.calibration.sums.items():
         enough = claims >= _FEWEST_CLAIMS
         who = name if kind == "cohort" else f"the group, by {name}"
         curves[who] = confidence[enough] / claims[enough], right[enough] / claims[enough]

@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 from abm import exact
 from abm.config.errors import InputError
+from abm.engine.sampling import Blocks, Sampler
 from abm.experiments.estimates import Stats
 from abm.experiments.run import RunResult
-from abm.model import GroupModel
 from abm.scenario.definition import Scenario
 from abm.server import budget
 from abm.server.chart import Chart, ChartAxis, padded
@@ -72,9 +72,9 @@ class SweepTab(Tab):
                 setup = budget.trials_for(scenario, DECISIONS).prepared()
                 solved, tally = exact.solve(setup) if budget.solves_quickly(setup) else {}, None
                 if len(solved) < len(setup.all_rules):
-                    with closing(GroupModel(setup, observed=False)) as model:
-                        yield from budget.step_through(model)
-                        tally = model.tally
+                    with closing(Blocks(Sampler(setup))) as blocks:
+                        yield from budget.step_through(blocks)
+                        tally = blocks.tally
                 self.points[value] = RunResult(setup, tally, solved).rules
             except InputError as error:
                 self._refused.append(str(error))
@@ -110,7 +110,8 @@ class SweepTab(Tab):
                 chart.band(values, low, high, colour(place))
                 chart.series(values, loss, place)
         about = f"Exact where known; elsewhere from {DECISIONS:,} decisions, with 95% intervals."
-        about += " Working…" * bool(self.work)
+        if self.work:
+            about += " Working…"
         left_out = [f"Left out {len(self._refused)}, such as: {x}" for x in self._refused[:1]]
         parts = chart, legend(list(live.model.rules)), tag("p.about", left_out)
         return card(f"Loss against {self.key}", about, *parts)

@@ -1,0 +1,58 @@
+"""What it takes to get a saved result again: its scenario, its plug-ins and one command."""
+
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from abm.scenario import plugins
+from abm.scenario.definition import Scenario
+
+SCENARIO = "scenario.toml"
+_FLAGS = {"thresholds": "threshold"}
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """To be followed from inside the folder."""
+
+    files: dict[str, bytes] = field(default_factory=dict)
+    """By name, the scenario and a copy of each plug-in."""
+    command: str = ""
+    """For a shell, or for Python if a shell cannot do it. Empty if neither can."""
+    remark: str = ""
+
+    @classmethod
+    def of(
+        cls, command: str, scenario: Scenario, resolved: bool = True, **options: Any
+    ) -> "Repeat":
+        """For `abm COMMAND` on this scenario, with options as its Python function takes them."""
+        options = {name: value for name, value in options.items() if value is not None}
+        files, loose = plugins.files_for(plugins.classes_named(scenario.to_dict()))
+        try:
+            scenario.to_toml()
+        except TypeError:
+            remark = "This scenario holds a Python object, so only its script can repeat it."
+            return cls({SCENARIO: scenario.to_toml(True).encode()} if resolved else {}, "", remark)
+        saved = {SCENARIO: scenario.to_toml(resolved).encode()}
+        for number, plugin in enumerate(files, 1):
+            saved[f"plugin{number}-{plugin.path.name}"] = plugin.source
+        if loose:
+            names = ", ".join(each.__name__ for each in plugins.classes_named(scenario.to_dict()))
+            arguments = [repr(SCENARIO), *(f"{name}={x!r}" for name, x in options.items())]
+            remark = f"In Python, once your own classes are defined as they were: {names}."
+            return cls(saved, f"abm.{command}({', '.join(arguments)})", remark)
+        words = ["abm", command, SCENARIO, *(f"--plugin={name}" for name in list(saved)[1:])]
+        for name, value in options.items():
+            words += _as_flags(_FLAGS.get(name, name).replace("_", "-"), value)
+        return cls(saved, shlex.join(words))
+
+    @property
+    def scenario(self) -> str:
+        """The text of the scenario, if there is one."""
+        return self.files.get(SCENARIO, b"").decode()
+
+
+def _as_flags(flag: str, value: Any) -> list[str]:
+    if isinstance(value, bool):
+        return [f"--{flag}" if value else f"--no-{flag}"]
+    return [f"--{flag}={each}" for each in (value if isinstance(value, list) else [value])]

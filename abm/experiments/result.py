@@ -1,0 +1,79 @@
+"""What every command's result can do."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from abm.config.errors import InputError
+from abm.experiments.repeat import Repeat
+from abm.io import files
+from abm.views.page import Page
+from abm.views.report import page_as_html, render_plots, render_report
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+class Result:
+    """What a command found. It prints as its tables, and shows as them in a notebook.
+
+    The functions `run`, `sweep`, `design`, `evidence`, `fit` and `figures` each return one. A
+    subclass must define `to_dict`, `to_frame`, `page` and `plots`.
+
+    Examples
+    --------
+    >>> result = abm.run("experts-and-novices", exact=True)
+    >>> isinstance(result, abm.Result), list(result.plots())
+    (True, ['loss', 'weights'])
+    """
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        raise NotImplementedError
+
+    def to_frame(self) -> "pd.DataFrame":
+        """What results.csv holds, as a pandas table."""
+        raise NotImplementedError
+
+    def page(self) -> Page:
+        """The result in words and tables."""
+        raise NotImplementedError
+
+    def plots(self) -> "dict[str, Figure]":
+        """Every Matplotlib figure of the report, by the name of its file."""
+        raise NotImplementedError
+
+    def plot(self) -> "Figure":
+        """The first of them."""
+        if not (plots := self.plots()):
+            raise InputError("there is nothing to plot: no point has the figures asked for")
+        return next(iter(plots.values()))
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> Path:
+        """Write what `--out` does: the table, the JSON, the plots, a report and the scenario."""
+        folder = files.claim_folder(folder, overwrite)
+        for name, content in self._files().items():
+            files.write_file(folder / name, content)
+        return folder
+
+    def _repeat(self) -> Repeat:
+        return Repeat()
+
+    def _files(self) -> dict[str, str | bytes]:
+        """The contents of the folder, by name."""
+        data = {
+            "result.json": files.to_json(self.to_dict() | {"versions": files.versions()}),
+            "results.csv": files.to_csv(self.to_frame()),
+        }
+        return {**data, **self._repeat().files, **self._report(self.page(), self.plots())}
+
+    def _report(self, page: Page, plots: "dict[str, Figure]") -> dict[str, str | bytes]:
+        images, repeat = render_plots(plots, "png"), self._repeat()
+        html = render_report(page, images, repeat.scenario, repeat.command, repeat.remark)
+        return {**images, "report.html": html}
+
+    def __repr__(self) -> str:
+        return self.page().to_text()
+
+    def _repr_html_(self) -> str:
+        return page_as_html(self.page())

@@ -1,0 +1,74 @@
+"""Loss against step in the life of a learning group: its tally, its table and its plot."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from abm.interaction.base import Summary
+from abm.numerics.tally import Moments, Tally
+from abm.rules import Majority
+from abm.task import Task
+from abm.views.page import Table, number
+from abm.views.style import figure, styled
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from abm.model import GroupModel
+
+
+def add_step(model: "GroupModel") -> None:
+    """Tally each rule's loss in the last step, and how far that is from majority's."""
+    scorecard, losses = model.scorecard, model.scorecard.each_loss()
+    majority = next(label for label, rule in model.rules.items() if type(rule) is Majority)
+    for rule, loss in losses.items():
+        cluster = scorecard.clusters.get(rule, 1)
+        scorecard.sums.add(("curve", rule, model.age), Moments.of(loss, cluster))
+        scorecard.sums.add(("gap", rule, model.age), Moments.of(loss - losses[majority], cluster))
+
+
+def summary(task: Task, tally: Tally) -> Summary:
+    """Each rule's curve, over as many steps as have been made."""
+    steps = range(1, 1 + max(key[2] for key in tally.sums if key[0] == "curve"))
+    curves = {rule: _curve(task, tally, rule, steps) for rule in tally.under("loss")}
+    return {"steps": len(steps), "rules": curves}
+
+
+def _curve(task: Task, tally: Tally, rule: str, steps: range) -> Summary:
+    losses = [tally["curve", rule, step] for step in steps]
+    gaps = [tally["gap", rule, step] for step in steps]
+    # Weighting starts to pay at the step from which using it, not majority, saves the most.
+    # The sum of the steps' errors is at least the error of their sum, however they correlate.
+    savings = np.cumsum([-gap.mean for gap in reversed(gaps)])
+    doubts = np.cumsum([gap.standard_error or 0.0 for gap in reversed(gaps)])
+    best = int(np.argmax(savings >= savings.max() - 1e-12))
+    pays = savings[best] > 1e-12 + 2.6 * doubts[best] and gaps[0].units >= 30
+    return {
+        "loss": [task.loss_range[0] + loss.mean for loss in losses],
+        "loss_se": [loss.standard_error for loss in losses],
+        "pays_from_step": len(steps) - best if pays else None,
+    }
+
+
+def table(learning: Summary) -> Table:
+    """Where each learning curve starts and ends."""
+    rows = [
+        [rule, number(each["loss"][0]), number(each["loss"][-1]), number(each["pays_from_step"], 6)]
+        for rule, each in learning["rules"].items()
+    ]
+    return Table(["learning", "first loss", "last loss", "beats majority from step"], rows)
+
+
+@styled
+def plot(learning: Summary) -> "Figure":
+    """Loss against step, with bands of two standard errors."""
+    drawn = figure()
+    axes, steps = drawn.subplots(), np.arange(1, learning["steps"] + 1)
+    for rule, curve in learning["rules"].items():
+        loss, band = np.array(curve["loss"]), 2 * np.array(curve["loss_se"], dtype=float)
+        pays = f" (pays from step {curve['pays_from_step']})" if curve["pays_from_step"] else ""
+        (line,) = axes.plot(steps, loss, ".-" if steps.size < 20 else "-", label=rule + pays)
+        axes.fill_between(steps, loss - band, loss + band, color=line.get_color(), alpha=0.2, lw=0)
+    axes.set(xlabel="step", ylabel="loss per decision", title="Learning curves")
+    drawn.legend(loc="outside lower center", ncols=2)
+    return drawn
