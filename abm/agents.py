@@ -137,7 +137,7 @@ class Member(mesa.Agent, MemberKind):
         return f"{self.cohort}.{self.index + 1}"
 
     def become(self, **traits: TraitLike) -> None:
-        """Change traits for good: each to a number, an array over replicates, or a distribution."""
+        """Change any traits for good: each to a number, an array or a distribution's table."""
         checked = self.description.checked(traits, self.model.setup.world, self.model.replicates)
         self.description = self.description.changed(checked)
         if self._traits is not None:

@@ -91,7 +91,20 @@ class Pool:
 
 
 class Sum(Pool):
-    """Marshall eq. 6: the ballots add."""
+    """Marshall eq. 6: the ballots add. A subclass may read `total` while they do.
+
+    Parameters
+    ----------
+    size, members, threshold, tie
+        As for `Pool`.
+
+    Examples
+    --------
+    >>> pool = abm.pools.Sum(size=3, members=1)
+    >>> pool.add(np.array([2.0, 0.0, -1.0]))
+    >>> pool.verdict().tolist()
+    [1.0, 0.5, 0.0]
+    """
 
     def __init__(self, size: int, members: int, threshold: float = 0.0, tie: float = 0.5) -> None:
         super().__init__(size, members, threshold, tie)
@@ -144,7 +157,21 @@ class Sum(Pool):
 
 
 class Strongest(Pool):
-    """The ballot that is largest in size decides by its sign; equals draw lots."""
+    """The ballot that is largest in size decides by its sign; equals draw lots.
+
+    Parameters
+    ----------
+    size, members
+        As for `Pool`.
+
+    Examples
+    --------
+    >>> pool = abm.pools.Strongest(size=1, members=3)
+    >>> for ballot in (1.0, 1.0, -1.5):
+    ...     pool.add(np.array([ballot]))
+    >>> pool.verdict().tolist()
+    [0.0]
+    """
 
     def __init__(self, size: int, members: int) -> None:
         super().__init__(size, members)

@@ -7,6 +7,7 @@ import numpy as np
 from abm.numerics import kernels
 from abm.numerics.arrays import Floats, Signs
 from abm.numerics.tally import Key, Moments, Tally
+from abm.prices import realised
 from abm.scenario.definition import Scenario
 
 if TYPE_CHECKING:
@@ -14,10 +15,7 @@ if TYPE_CHECKING:
 
 
 class Scorecard:
-    """Losses are tallied above the least possible, so that a large constant costs no digits.
-
-    One group's decisions may share a history, so errors are taken across whole lives.
-    """
+    """One group's decisions may share a history, so errors are taken across whole lives."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.sums = Tally()
@@ -28,12 +26,7 @@ class Scorecard:
         self._scenario = scenario
         self._lives = Tally()  # sums over steps, one for each replicate group
         self._measured = Tally()  # how many values each of those sums holds
-        loss, self._least = scenario.loss, scenario.task.loss_range[0]
-        # A decision loses base + stake × error, with one base and one stake for each state.
-        self._prices = (
-            (loss.true_positive - self._least, loss.miss),
-            (loss.true_negative - self._least, loss.false_alarm),
-        )
+        self._prices = realised(scenario.loss, scenario.world.prior)
 
     def add_step(self, state: Signs, verdicts: dict[str, Floats]) -> dict[str, float]:
         """Take in one decision by each replicate group, and return each rule's mean loss."""
@@ -44,17 +37,15 @@ class Scorecard:
         if self._scenario.steps > 1 or self.clusters:
             for rule, loss in self.each_loss().items():
                 self._lives.add(("loss", rule), loss)
-        return {rule: self._least + moments.mean for rule, moments in step.under("loss").items()}
+        return {
+            rule: self._prices.least + moments.mean for rule, moments in step.under("loss").items()
+        }
 
     def each_loss(self) -> dict[str, Floats]:
         """By rule, what each replicate group lost in the last step, above the least possible."""
         if not self._each_loss:
-            (hit, miss), (rejection, alarm) = self._prices
             state, verdicts = self._last
-            positive = state > 0
-            if_no = positive * (hit + miss) + ~positive * rejection
-            yes_adds = ~positive * alarm - positive * miss
-            self._each_loss = {rule: if_no + yes_adds * each for rule, each in verdicts.items()}
+            self._each_loss = {x: self._prices.each(state, each) for x, each in verdicts.items()}
         return self._each_loss
 
     def add_time(self, member: "Member") -> None:
@@ -92,21 +83,13 @@ class Scorecard:
         size, positives = state.size, int(np.count_nonzero(state > 0))
         step = Tally({("decisions",): size, ("positives",): positives})
         cases = (positives, size - positives)
-        baseline, baseline_regret = next(iter(verdicts.values())), None
+        baseline = next(iter(verdicts))
         for rule, verdict in verdicts.items():
-            counts = kernels.count_errors(state, verdict, baseline)
-            floor = regret = squares = apart_squares = 0.0
-            for n, (base, stake), (errors, errors2, apart) in zip(
-                cases, self._prices, counts, strict=True
-            ):
-                floor += n * base
-                regret += stake * errors
-                squares += n * base**2 + 2 * base * stake * errors + stake**2 * errors2
-                apart_squares += stake**2 * apart
-            baseline_regret = regret if baseline_regret is None else baseline_regret
-            step.add(("misses", rule), counts[0][0])
-            step.add(("false_alarms", rule), counts[1][0])
-            step.add(("loss", rule), Moments(size, size, floor + regret, squares))
-            gap = Moments(size, size, regret - baseline_regret, apart_squares)
-            step.add(("difference", rule), gap)
+            counts = kernels.count_errors(state, verdict, verdicts[baseline])
+            errors, squares, apart = zip(*counts, strict=True)
+            step.add(("misses", rule), errors[0])
+            step.add(("false_alarms", rule), errors[1])
+            step.add(("loss", rule), self._prices.loss(size, cases, errors, squares))
+            others = step["misses", baseline], step["false_alarms", baseline]
+            step.add(("difference", rule), self._prices.difference(size, errors, others, apart))
         return step

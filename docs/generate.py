@@ -1,8 +1,10 @@
-"""Rewrite reference.md and scenario.schema.json from the code: python docs/generate.py [DIR]"""
+"""Rewrite reference.md, api.md and the schema from the code: python docs/generate.py [DIR]"""
 
 import json
 import sys
 from pathlib import Path
+
+from api_page import api_page
 
 import abm
 from abm.io.files import to_json
@@ -34,9 +36,9 @@ def keys(table, skip=()):
             default = f"`{json.dumps(key['default'])}`" if "default" in key else ""
             default = "required" if name in table["required"] else default
             rows.append(f"| `{name}` | {values(key)} | {default} | {key.get('description', '')} |")
-    return "\n".join(["| key | values | default | meaning |", "|---|---|---|---|", *rows]) * bool(
-        rows
-    )
+    if not rows:
+        return ""
+    return "\n".join(["| key | values | default | meaning |", "|---|---|---|---|", *rows])
 
 
 def family(heading, key, tables, common=()):
@@ -65,3 +67,4 @@ def reference(schema):
 folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
 (folder / "scenario.schema.json").write_text(to_json(abm.schema()), encoding="utf-8")
 (folder / "reference.md").write_text(reference(abm.schema()), encoding="utf-8")
+(folder / "api.md").write_text(api_page(), encoding="utf-8")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from pkgutil import resolve_name
 
 import jsonschema
 import pytest
@@ -67,7 +68,7 @@ def test_the_readme_lists_every_page():
 
 def test_the_reference_and_schema_are_up_to_date(tmp_path):
     execute(tmp_path, ROOT / "docs" / "generate.py", tmp_path)
-    for name in ("reference.md", "scenario.schema.json"):
+    for name in ("reference.md", "api.md", "scenario.schema.json"):
         assert text_of(tmp_path / name) == text_of(ROOT / "docs" / name), "run docs/generate.py"
 
 
@@ -78,3 +79,34 @@ def test_the_schema_accepts_the_bundled_scenarios_and_refuses_a_slip():
         validator.validate(abm.load(name).prepared().to_dict(resolved=True))
     for slip in ({"acuracy": 0.7}, {"accuracy": 70}, {"sensor": "gaussian"}):
         assert not validator.is_valid({"members": {"all": slip}})
+
+
+def test_every_equation_points_to_code():
+    names = re.findall(r"`(abm\.[\w.]+)`", text_of(ROOT / "docs/equations.md"))
+    assert len(names) > 15 and all(map(resolve_name, names))
+
+
+DOCSTRINGS = """
+import doctest, inspect, re, sys
+import numpy as np
+import abm
+sys.path.insert(0, sys.argv[1])
+from api_page import PUBLIC, docstring
+
+runner = doctest.DocTestRunner()
+for name, thing in PUBLIC.items():
+    text = docstring(thing)
+    assert ">>>" in text, f"{name} has no example"
+    if inspect.isfunction(thing):
+        listed = re.findall(r"\\w+", " ".join(re.findall(r"(?m)^(\\S.*)\\n    \\S", text)))
+        assert set(inspect.signature(thing).parameters) <= set(listed), name
+    elif inspect.isclass(thing) and thing is not abm.Result:
+        assert "Parameters" in text, name
+    runner.run(doctest.DocTestParser().get_doctest(text, {"abm": abm, "np": np}, name, None, 0))
+print(runner.failures, "failed of", runner.tries)
+"""
+
+
+def test_every_public_name_has_its_parameters_and_an_example_that_runs(tmp_path):
+    printed = execute(tmp_path, "-c", DOCSTRINGS, ROOT / "docs")
+    assert re.match(r"0 failed of \d{2,}", printed), printed

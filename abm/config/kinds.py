@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from types import FunctionType
+from traceback import walk_stack
+from types import FunctionType, new_class
 from typing import ClassVar, Self, TypeVar
 
 from abm.config.errors import suggest
@@ -49,7 +50,9 @@ class NamedClass(Named):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "kind" not in vars(cls) and not is_built_in(cls):
+        # cloudpickle builds an empty namesake each time that it loads a class; that gets no name.
+        loading = any(frame.f_code is new_class.__code__ for frame, _ in walk_stack(None))
+        if not ("kind" in vars(cls) or is_built_in(cls) or loading):
             cls.kind = cls.__name__
 
     @classmethod

@@ -189,16 +189,29 @@ class Range:
 
 # Inside a sensor's methods a trait is `Values`. In a scenario it may be listed or drawn, too.
 Probability = Annotated[Values, Range(0, 1)]
-"""A trait from 0 to 1."""
 Positive = Annotated[Values, Range(SMALLEST, LARGEST)]
-"""A trait from 1e-6 to 1e6."""
 NonNegative = Annotated[Values, Range(0, LARGEST)]
-"""A trait from 0 to 1e6."""
 Real = Annotated[Values, Range(-LARGEST, LARGEST)]
-"""A trait from -1e6 to 1e6."""
 OptionalProbability = Annotated[Values | None, Range(0, 1)]
 OptionalPositive = Annotated[Values | None, Range(SMALLEST, LARGEST)]
 OptionalReal = Annotated[Values | None, Range(-LARGEST, LARGEST)]
+
+_ABOUT = """The type of a sensor's trait that lies from {low:g} to {high:g}.
+
+A scenario may give it a number, a list or a distribution. In the sensor it is a number or an array.
+
+Examples
+--------
+>>> class Nose(abm.Sensor):
+...     kind = "nose"
+...     keenness: abm.{name}
+>>> Nose(keenness=[0.25, 1]).keenness
+(0.25, 1.0)
+"""
+for _name in ("Probability", "Positive", "NonNegative", "Real"):
+    _trait = globals()[_name]
+    _trait.__doc__ = _ABOUT.format(name=_name, **vars(_trait.__metadata__[0]))
+
 TraitLike = ArrayLike | Distribution | Mapping[str, Any]
 
 

@@ -1,13 +1,36 @@
 """From a tally and the exact figures to the numbers that we report."""
 
-from typing import Any, TypedDict
+from typing import NotRequired, TypedDict
 
 from abm.config.errors import in_words
 from abm.exact import Exact
 from abm.numerics.tally import BEYOND_NOISE, Moments, Tally
+from abm.prices import DifferenceStats, LossStats, Prices, realised
 from abm.task import Task
 
-Stats = dict[str, Any]
+
+class ExactStats(TypedDict):
+    """A rule's loss without sampling; all None if it has none."""
+
+    exact_loss: float | None
+    exact_approximate: bool | None
+    exact_error: float | None
+
+
+class Rates(TypedDict):
+    """A rate is None where what it is a share of never happened."""
+
+    accuracy: float | None
+    power: float | None
+    false_alarm_rate: float | None
+    ppp: float | None
+
+
+class Stats(LossStats, ExactStats, Rates, DifferenceStats):
+    """All of one rule's figures."""
+
+    votes: NotRequired[int | None]
+    """Those that a quorum needs."""
 
 
 class Mean(TypedDict):
@@ -21,8 +44,8 @@ def _ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole > 0 else None
 
 
-def _confusion(positives: float, negatives: float, misses: float, alarms: float) -> Stats:
-    """From counts or chances. A rate is None where what it is a share of never happened."""
+def _confusion(positives: float, negatives: float, misses: float, alarms: float) -> Rates:
+    """From counts or chances."""
     hits = positives - misses
     return {
         "accuracy": _ratio(hits + negatives - alarms, positives + negatives),
@@ -32,50 +55,36 @@ def _confusion(positives: float, negatives: float, misses: float, alarms: float)
     }
 
 
-def _beside(exact: Exact | None) -> Stats:
-    return {
-        "exact_loss": exact and exact.loss,
-        "exact_approximate": exact and exact.error > 0,
-        "exact_error": exact and exact.error,
-    }
+def _beside(exact: Exact | None) -> ExactStats:
+    if exact is None:
+        return {"exact_loss": None, "exact_approximate": None, "exact_error": None}
+    approximate = exact.error > 0
+    return {"exact_loss": exact.loss, "exact_approximate": approximate, "exact_error": exact.error}
 
 
-def loss_interval(task: Task, loss: Moments, level: float = 0.95) -> list[float]:
-    """The interval of a tallied loss."""
-    least, most = task.loss_range
-    return [least + end for end in loss.interval(0, most - least, level)]
-
-
-def difference_interval(task: Task, difference: Moments, level: float = 0.95) -> list[float]:
-    """The interval of a paired difference in loss."""
-    stakes = zip(task.stakes, (task.loss.miss, task.loss.false_alarm), strict=True)
-    widest = max((cost for stake, cost in stakes if stake), default=0.0)
-    return list(difference.interval(-widest, widest, level))
+def prices_of(task: Task, tally: Tally) -> Prices:
+    """Those at which this tally was made."""
+    return realised(task.loss, task.prior)
 
 
 def sampled(task: Task, tally: Tally, exact: dict[str, Exact]) -> dict[str, Stats]:
     """Each rule's realised figures. The first rule is the baseline."""
-    positives = tally["positives"]
+    prices, positives = prices_of(task, tally), tally["positives"]
     negatives = tally["decisions"] - positives
     rules: dict[str, Stats] = {}
     for rule, loss in tally.under("loss").items():
-        gap: Moments = tally["difference", rule]
         rules[rule] = {
-            "loss": task.loss_range[0] + loss.mean,
-            "loss_se": loss.standard_error,
-            "loss_interval": loss_interval(task, loss),
+            **prices.loss_stats(loss),
             **_beside(exact.get(rule)),
             **_confusion(positives, negatives, tally["misses", rule], tally["false_alarms", rule]),
-            "difference": gap.mean,
-            "difference_se": gap.standard_error if rules else 0.0,
-            "difference_interval": difference_interval(task, gap) if rules else [0.0, 0.0],
+            **prices.difference_stats(tally["difference", rule], is_baseline=not rules),
         }
     return rules
 
 
 def unsampled(task: Task, exact: dict[str, Exact]) -> dict[str, Stats]:
     """The same figures from exact values. An interval has width only where one is approximate."""
-    baseline, p, rules = next(iter(exact.values())), task.prior, {}
+    baseline, p, rules = next(iter(exact.values())), task.prior, dict[str, Stats]()
     for place, (rule, each) in enumerate(exact.items()):
         misses, alarms = each.miss_rate, each.false_alarm_rate
         gap = task.regret(misses - baseline.miss_rate, alarms - baseline.false_alarm_rate)
@@ -113,7 +122,7 @@ def error_rate(tally: Tally, rule: str, positive: bool) -> Moments:
 
 def contradicts(task: Task, tally: Tally, rule: str, exact: Exact) -> bool:
     """Whether the sample lies so far from the exact figures that they cannot both be right."""
-    low, high = loss_interval(task, tally["loss", rule], BEYOND_NOISE)
+    low, high = prices_of(task, tally).loss_interval(tally["loss", rule], BEYOND_NOISE)
     slack = exact.error + 1e-9 * max(map(abs, task.loss_range))
     if not low - slack <= exact.loss <= high + slack:
         return True
@@ -132,7 +141,7 @@ def conclusion(task: Task, rules: dict[str, Stats], tally: Tally | None) -> str:
     lost, lead = "lost" if tally else "would lose", min(rules.values(), key=lambda x: x["loss"])
 
     def as_good(stats: Stats) -> bool:
-        doubt = 0 if tally else stats["exact_error"] + lead["exact_error"]
+        doubt = 0 if tally else (stats["exact_error"] or 0) + (lead["exact_error"] or 0)
         return bool(stats["loss"] - lead["loss"] <= doubt + 1e-12 * abs(lead["loss"]))
 
     best = [rule for rule, stats in rules.items() if as_good(stats)]
@@ -153,7 +162,7 @@ def conclusion(task: Task, rules: dict[str, Stats], tally: Tally | None) -> str:
         return f"{said}; there is no sampling noise."
     # The winner was picked from many, so the interval allows for every comparison made.
     level = 1 - 0.05 / (len(rules) - 1)
-    low, high = difference_interval(task, tally["difference", paired], level)
+    low, high = prices_of(task, tally).difference_interval(tally["difference", paired], level)
     if low <= 0 <= high:
         return f"{said}, a difference within noise; more trials may settle it."
     return f"{said}, a difference beyond noise."

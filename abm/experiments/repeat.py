@@ -1,5 +1,6 @@
 """What it takes to get a saved result again: its scenario, its plug-ins and one command."""
 
+import re
 import shlex
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,7 +36,8 @@ class Repeat:
             return cls({SCENARIO: scenario.to_toml(True).encode()} if resolved else {}, "", remark)
         saved = {SCENARIO: scenario.to_toml(resolved).encode()}
         for number, plugin in enumerate(files, 1):
-            saved[f"plugin{number}-{plugin.path.name}"] = plugin.source
+            name = re.sub(r"^plugin\d+-", "", plugin.path.name)  # it may be such a copy itself
+            saved[f"plugin{number}-{name}"] = plugin.source
         if loose:
             names = ", ".join(each.__name__ for each in plugins.classes_named(scenario.to_dict()))
             arguments = [repr(SCENARIO), *(f"{name}={x!r}" for name, x in options.items())]
@@ -55,4 +57,5 @@ class Repeat:
 def _as_flags(flag: str, value: Any) -> list[str]:
     if isinstance(value, bool):
         return [f"--{flag}" if value else f"--no-{flag}"]
-    return [f"--{flag}={each}" for each in (value if isinstance(value, list) else [value])]
+    values = value if isinstance(value, list) else [value]
+    return [f"--{flag}={each}" for each in values]

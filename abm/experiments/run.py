@@ -1,5 +1,6 @@
 """`abm run`: compare the rules of one scenario by what their mistakes cost."""
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
@@ -218,7 +219,7 @@ class RunResult(Result):
         return Repeat.of("run", self.scenario, exact=True if self.tally is None else None)
 
 
-def as_row(stats: estimates.Stats) -> estimates.Stats:
+def as_row(stats: Mapping[str, Any]) -> dict[str, Any]:
     """A rule's figures as the cells of a table, with each interval as two columns."""
     row = {}
     for name, value in stats.items():

@@ -106,8 +106,9 @@ def write_file(path: Path, content: str | bytes | Iterable[str]) -> None:
     """Write bytes or UTF-8, whole or not at all: a crash or a full disk leaves no half file."""
     draft = path.with_name(f".{path.name}.part")
     try:
+        pieces = [content] if isinstance(content, str | bytes) else content
         with draft.open("wb") as file:
-            for piece in [content] if isinstance(content, str | bytes) else content:
+            for piece in pieces:
                 file.write(piece.encode() if isinstance(piece, str) else piece)
         draft.replace(path)
     finally:

@@ -12,6 +12,7 @@ from abm.numerics.tally import Moments
 from abm.panels.evaluation import PanelEvaluation
 from abm.panels.panel import FEWEST_TO_TRUST, RECALIBRATED, Panel, PanelFit
 from abm.panels.votes import Votes
+from abm.prices import Pair, Prices
 from abm.task import Costs, Loss
 
 FOLDS = 5
@@ -33,50 +34,32 @@ class Scorer:
         share = float(positive.mean())
         wanted = share if prior is None else prior
         pairs = (wanted, share), (1 - wanted, 1 - share)
-        self.weights = np.array([want / have if have > 1e-9 else 0.0 for want, have in pairs])
-        # A case loses if_no + yes_adds × verdict, with one pair for each state.
-        self.if_no = self.weights * [loss.false_negative, loss.true_negative]
-        self.yes_adds = self.weights * [-loss.miss, loss.false_alarm]
-        self.widest = float(np.abs(self.yes_adds).max())
+        positives, negatives = (want / have if have > 1e-9 else 0.0 for want, have in pairs)
+        self.weights = positives, negatives
+        self.prices = Prices.of(loss, self.weights)
+        self.widest = max(self.prices.stakes)
 
-    def _moments(self, base: np.ndarray, amount: np.ndarray) -> Moments:
-        size, squared = amount.size, amount * amount
-        count, first, second = np.transpose(
-            [(x.sum(), x @ amount, x @ squared) for x in self.chances]
-        )
-        squares = base**2 @ count + 2 * base * self.yes_adds @ first + self.yes_adds**2 @ second
-        return Moments(size, size, base @ count + self.yes_adds @ first, squares)
+    def _by_state(self, if_positive: np.ndarray, if_negative: np.ndarray) -> Pair:
+        return float(self.chances[0] @ if_positive), float(self.chances[1] @ if_negative)
 
     def gap(self, verdicts: np.ndarray, others: np.ndarray) -> Moments:
         """The paired difference in loss."""
-        return self._moments(np.zeros(2), verdicts - others)
-
-    def gap_interval(self, gap: Moments, level: float = 0.95) -> list[float]:
-        """The interval of a paired difference."""
-        return list(gap.interval(-self.widest, self.widest, level))
+        more_yes = verdicts - others
+        errors, apart = self._by_state(-more_yes, more_yes), more_yes * more_yes
+        return self.prices.difference(verdicts.size, errors, (0, 0), self._by_state(apart, apart))
 
     def stats(self, verdicts: np.ndarray, baseline: np.ndarray) -> dict[str, Any]:
         """One rule's figures, named as `abm run` names them."""
-        ends = np.concatenate([self.if_no, self.if_no + self.yes_adds])
-        least, most = float(ends.min()), float(ends.max())
-        loss, gap = self._moments(self.if_no - least, verdicts), self.gap(verdicts, baseline)
-        same = verdicts is baseline
-        cases = np.array([x.sum() for x in self.chances])
-        yeses = np.array([x @ verdicts for x in self.chances])
-        right = self.weights @ [yeses[0], cases[1] - yeses[1]]
-        power, alarms = (
-            float(y / n) if n > 1e-9 else None for y, n in zip(yeses, cases, strict=True)
-        )
+        cases = positives, negatives = float(self.chances[0].sum()), float(self.chances[1].sum())
+        errors = misses, alarms = self._by_state(1 - verdicts, verdicts)
+        squares = self._by_state((1 - verdicts) ** 2, verdicts**2)
+        right = np.dot(self.weights, np.subtract(cases, errors))
         return {
-            "loss": least + loss.mean,
-            "loss_se": loss.standard_error,
-            "loss_interval": [least + end for end in loss.interval(0, most - least)],
+            **self.prices.loss_stats(self.prices.loss(verdicts.size, cases, errors, squares)),
             "accuracy": float(right / verdicts.size),
-            "power": power,
-            "false_alarm_rate": alarms,
-            "difference": gap.mean,
-            "difference_se": gap.standard_error,
-            "difference_interval": [0.0, 0.0] if same else self.gap_interval(gap),
+            "power": 1 - misses / positives if positives > 1e-9 else None,
+            "false_alarm_rate": alarms / negatives if negatives > 1e-9 else None,
+            **self.prices.difference_stats(self.gap(verdicts, baseline), verdicts is baseline),
         }
 
 
@@ -96,7 +79,11 @@ def choose(verdicts: Verdicts, truth: np.ndarray, scorer: Scorer) -> str:
         return RECALIBRATED
     default, widest = verdicts[RECALIBRATED], scorer.widest
     gaps = {rule: scorer.gap(each, default) for rule, each in verdicts.items()}
-    clear = [x for x, gap in gaps.items() if gap.mean < 0 and scorer.gap_interval(gap, 0.99)[1] < 0]
+    clear = [
+        x
+        for x, gap in gaps.items()
+        if gap.mean < 0 and scorer.prices.difference_interval(gap, 0.99)[1] < 0
+    ]
     regret = scorer.gap(default, 1.0 * (truth > 0)).mean
     # One more than were seen, since a few cases can agree by chance.
     apart = {x: (np.abs(verdicts[x] - default).sum() + 1) / truth.size for x in SIMPLE}

@@ -24,7 +24,9 @@ def conclusion(votes: Votes, comparison: Comparison) -> str:
         return f"Nothing beats the simple choice, so use {rule}. Expect {expect}."
     # To beat the best of the simple choices it must beat each, so no allowance is due for many.
     gaps = {each: scorer.gap(comparison.followed, comparison.verdicts[each]) for each in SIMPLE}
-    unbeaten = [each for each, gap in gaps.items() if scorer.gap_interval(gap)[1] >= 0]
+    unbeaten = [
+        each for each, gap in gaps.items() if scorer.prices.difference_interval(gap)[1] >= 0
+    ]
     rival = max(unbeaten or SIMPLE, key=lambda each: round(gaps[each].mean, 12))
     theirs = f"{comparison.ranking[rival]['loss']:.3g}"
     if unbeaten:

@@ -78,9 +78,10 @@ def decide(
     )
     if learned.calibration:
         learned.calibration.check_scale(table)
-    for note in _cautions(learned, table) if tell is None else ():
-        warnings.warn(note, stacklevel=2)
-    if tell and (notes := table.notes + _cautions(learned, table)):
+    if tell is None:
+        for note in _cautions(learned, table):
+            warnings.warn(note, stacklevel=2)
+    elif notes := table.notes + _cautions(learned, table):
         tell("\n".join(notes))
 
     evaluation = PanelEvaluation(replace(learned, task=wanted), table.seated(learned.members))

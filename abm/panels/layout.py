@@ -118,7 +118,10 @@ def lay_out(table: InputTable, named: Named) -> Layout:
 def _assumed(table: InputTable, found: dict[str, Column], unused: list[int]) -> list[str]:
     taken = [f"'{x.name}' as the {role}" for role, x in found.items() if as_word(x.name) != role]
     left = [table.names[place] for place in unused if table.names[place]]
-    return [f"Read {', '.join(taken)}."] * bool(taken) + [f"Not used: {some(left)}."] * bool(left)
+    notes = [f"Read {', '.join(taken)}."] if taken else []
+    if left:
+        notes.append(f"Not used: {some(left)}.")
+    return notes
 
 
 def _wide(table: InputTable, found: dict[str, Column], others: list[int]) -> Layout:

@@ -39,8 +39,9 @@ def read_votes(
     case, member, said = layout.case, layout.member, end_to_end(layout.votes, "votes")
     labels = _labels(said, positive, fitted)
     coding = _coding(said, labels)
-    for column in layout.votes if len(layout.votes) > 1 else ():
-        column.yes_no(*coding)  # so that a message names the member's column
+    if len(layout.votes) > 1:
+        for column in layout.votes:
+            column.yes_no(*coding)  # so that a message names the member's column
     vote = said.yes_no(*coding)
     cast = vote != 0
     case.refuse(case.empty, "is empty; give every row its case, or remove the row")

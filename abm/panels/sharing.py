@@ -109,7 +109,9 @@ def _yes_counts(chances: np.ndarray, weights: np.ndarray, rho: float) -> np.ndar
     noise = _NOISE if rho else np.zeros(1)
     density = np.exp(-(noise**2) / 2)
     total = np.zeros(chances.shape[1] + 1)
-    for shared, share in zip(noise, density / density.sum(), strict=True) if weights.size else ():
+    if not weights.size:
+        return total
+    for shared, share in zip(noise, density / density.sum(), strict=True):
         given = given_noise(chances, rho, shared)
         total += share * weights @ tails.count_distribution(given)
     return total

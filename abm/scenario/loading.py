@@ -94,7 +94,8 @@ def parse(text: str, source: str, folder: Path | None = None) -> Scenario:
 def _check_depth(value: Any, depth: int = 0) -> None:
     if depth > DEEPEST:
         raise RecursionError
-    for item in value.values() if isinstance(value, dict) else value:
+    items = value.values() if isinstance(value, dict) else value
+    for item in items:
         if isinstance(item, dict | list):
             _check_depth(item, depth + 1)
 
@@ -122,17 +123,17 @@ def _hint(text: str, error: ValueError) -> str:
 
 
 def _read_edges(path: Path) -> list[list[int | str]]:
-    """Two members a line, apart by a comma, semicolon, tab or spaces, under an optional header."""
+    """Two members a line, under an optional header."""
+    from abm.io.tables import read_rows
+
     edges: list[list[int | str]] = []
-    for number, line in enumerate(read_text(path, LARGEST_FILE).splitlines(), 1):
-        line = re.sub(r"#(\s.*|$)", "", line)  # a comment, but not a spreadsheet's #N/A
-        cells = re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else r"\s+", line)
-        ends = [cell for each in cells if (cell := each.strip().strip('"'))]
+    for number, ends in enumerate(read_rows(path, LARGEST_FILE), 1):
         # A member's name or number ends in a digit, which a title or a header seldom does.
         heading = not edges and not any(re.fullmatch(r"(.*\.)?\d+", end) for end in ends)
         if not ends or heading:
             continue
         if len(ends) != 2:
+            line = ",".join(ends)
             raise InputError(f"{path}: line {number}: give two members a line, not '{line:.60}'")
         whole = (re.fullmatch(r"(\d{1,9})(\.0+)?", end) for end in ends)
         edges.append([int(each[1]) if each else end for each, end in zip(whole, ends, strict=True)])

@@ -98,6 +98,8 @@ class Diffusion(Sensor):
         from abm.sensors import wiener
 
         drift = self.signed_drift(world, rng)
+        position: Floats
+        time: Floats
         if self.bound is None:
             time = self._deadline + np.zeros(world.size)
             position = drift * time + self.noise * np.sqrt(time) * rng.standard_normal(world.size)

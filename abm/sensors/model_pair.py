@@ -38,10 +38,21 @@ class _Unlisted:
 class ModelPair(_Unlisted, Sensor):
     """Sees data at `x` from `alternative` if the world is positive and from `null` if not.
 
-    Each model is a function `f(x, name=...)` with a flat prior on a range for each name. The
-    noise is normal with sd `noise`, which is one number or one for each point. The data come from
-    the values in a model's `truth`; any that it leaves out are drawn from the prior each time.
+    Parameters
+    ----------
+    x
+        Where the data are taken.
+    noise
+        The sd of the normal noise: one number, or one for each point.
+    null, alternative
+        Each model, as a function `f(x, name=...)`.
+    null_priors, alternative_priors
+        The range of the flat prior on each name.
+    null_truth, alternative_truth
+        The values that the data come from. Any left out are drawn from the prior each time.
 
+    Examples
+    --------
     >>> pair = abm.ModelPair(
     ...     x=np.linspace(-1, 1, 30),
     ...     null=lambda x, level: level,
@@ -49,7 +60,8 @@ class ModelPair(_Unlisted, Sensor):
     ...     alternative=lambda x, level, slope: level + slope * x,
     ...     alternative_priors={"level": (-5, 5), "slope": (-2, 2)},
     ... )
-    >>> abm.evidence(pair)
+    >>> pair.ln_bayes_factor(1.5 * np.linspace(-1, 1, 30)) > 0
+    True
     """
 
     exact_skill = False

@@ -92,8 +92,9 @@ def curves(results: Results, grid: Grid, column: str, title: str, by_rule: bool)
                 axes.fill_between(x, low, high, color=look["color"], alpha=0.2, linewidth=0)
         axes.set_title(facet, fontsize=9)
     _lay_out(every[-1], scale)
-    for axes in every[:-1] if scale.numbers is None else ():
-        _lay_out(axes, scale)
+    if scale.numbers is None:
+        for axes in every[:-1]:
+            _lay_out(axes, scale)
     if column not in ("accuracy", "power", "ppp") and _spans_decades(values):
         log_scale(every[0].yaxis)
     name_sides(every, scale.name, COLUMNS.get(column, column))

@@ -56,8 +56,8 @@ def _caveat(rule: str, answer: Data, key: str) -> str | None:
 def page(data: Data) -> Page:
     """Each rule's answer, and what is known where there is none."""
     rules, key = data["rules"], data["vary"]
-    costs = ["total_cost"] if data["member_cost"] else []
-    columns = ["rule", "value", *(["total cost"] * len(costs)), "loss", "power", "false alarms"]
+    costs = {"total_cost": "total cost"} if data["member_cost"] else {}
+    columns = ["rule", "value", *costs.values(), "loss", "power", "false alarms"]
     rows = []
     for rule, each in rules.items():
         if each["value"] is None:

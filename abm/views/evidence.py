@@ -75,7 +75,7 @@ def _best(best: Data, sampled: bool) -> list[str]:
     doubt = f" ({interval(best['loss_interval'], 3)})" if sampled else ""
     loses = f", which loses {number(best['loss'])}{doubt} per decision"
     if best["bayes_factor"] == best["nominal_bayes_factor"]:
-        tried = ["No other did better, beyond noise."] * (best["searched"] and sampled)
+        tried = ["No other did better, beyond noise."] if best["searched"] and sampled else []
         return [f"The best threshold is {where}{loses}.", *tried]
     nominal = f"{cut(best['nominal_bayes_factor'])}, which loses {number(best['nominal_loss'])}"
     return [
@@ -87,7 +87,13 @@ def _best(best: Data, sampled: bool) -> list[str]:
 def page(data: Data) -> Page:
     """The result in words and tables."""
     sampled = bool(data["trials"])
-    keys = ["mean", *["mean_se"] * sampled, "variance", "turing_variance"]
+    headings = {
+        "mean": "mean",
+        "mean_se": "s.e.",
+        "variance": "variance",
+        "turing_variance": "Turing: 2|mean|",
+    }
+    keys = [key for key in headings if sampled or key != "mean_se"]
     moments = [
         [state, *(number(data[state][key], 2 if key == "mean_se" else 4) for key in keys)]
         for state in STATES
@@ -112,12 +118,13 @@ def page(data: Data) -> Page:
     columns = ["power", "false alarms", "PPP", "benefit"]
     parts: list[str | Table] = [
         _origin(data),
-        Table(["ln B when", "mean", *["s.e."] * sampled, "variance", "Turing: 2|mean|"], moments),
+        Table(["ln B when", *(headings[key] for key in keys)], moments),
         Table(["Jeffreys' category", "odds", "when positive", "when negative"], categories),
         f"At prior odds {_odds(data)} and loss/gain {number(data['loss_gain'])}:",
         Table(["yes if B ≥", *columns, "loss"], rates),
-        *[Table(["95% intervals", *columns], doubts)] * sampled,
     ]
+    if sampled:
+        parts.append(Table(["95% intervals", *columns], doubts))
     if any(data[state]["mean"] is None for state in STATES):
         parts.append("Some evidence is certain, so ln B has no finite mean or variance.")
     if data["caveats"]:

@@ -129,7 +129,9 @@ def roc_space(data: Data) -> "Figure":
         style: Data = {"color": COLOURS[flagged], "alpha": 1 if few else 0.5}
         if some:
             axes.plot(x, y, "o", markersize=5 if len(members) < 500 else 2, label=label, **style)
-        for each, point in zip(some, zip(x, y, strict=True), strict=True) if few else ():
+        if not few:
+            continue
+        for each, point in zip(some, zip(x, y, strict=True), strict=True):
             faint: Data = style | {"alpha": 0.25, "linewidth": 1}
             axes.vlines(point[0], each["sensitivity_low"], each["sensitivity_high"], **faint)
             axes.hlines(

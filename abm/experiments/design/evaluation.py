@@ -10,7 +10,7 @@ from abm import exact as exactly
 from abm import validity
 from abm.config.errors import InputError
 from abm.engine.sampling import Sampler
-from abm.experiments.estimates import error_rate, loss_interval
+from abm.experiments.estimates import error_rate, prices_of
 from abm.numerics.tally import Moments, Tally
 from abm.scenario.definition import Scenario
 from abm.task import Task
@@ -154,9 +154,10 @@ def _sampled(task: Task, tally: Tally, rule: str, level: float) -> dict[str, Est
         low, high = errors.interval(0, 1, level)
         return Estimate(low, errors.mean, high)
 
-    low, high = loss_interval(task, loss, level)
+    prices = prices_of(task, tally)
+    low, high = prices.loss_interval(loss, level)
     return {
-        "loss": Estimate(low, task.loss_range[0] + loss.mean, high),
+        "loss": Estimate(low, prices.least + loss.mean, high),
         "miss_rate": rate(positive=True),
         "false_alarm_rate": rate(positive=False),
     }

@@ -71,9 +71,8 @@ def design(
 
     Examples
     --------
-    >>> abm.design("condorcet-jury", "members.jurors.count", range(1, 30), loss=0.01).rules[
-    ...     "majority"
-    ... ]["value"]
+    >>> result = abm.design("condorcet-jury", "members.jurors.count", range(1, 30), loss=0.01)
+    >>> result.rules["majority"]["value"]
     19
     """
     base = load(scenario).using(model).model_copy(update={"sweep": None}).seeded(trials, seed)

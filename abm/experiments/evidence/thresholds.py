@@ -84,7 +84,9 @@ def _moments(seen: BayesFactors, state: int) -> Stats:
     return {
         "cases": 0 if seen.exact else int(cases),
         "mean": _plain(mean),
-        "mean_se": _plain(np.sqrt(variance / seen.independent_cases[state]) * (not seen.exact)),
+        "mean_se": _plain(
+            np.sqrt(variance / seen.independent_cases[state]) * (0 if seen.exact else 1)
+        ),
         "variance": _plain(variance),
         "turing_variance": _plain(2 * abs(mean)),
     }
@@ -143,7 +145,7 @@ def _best_threshold(seen: BayesFactors, task: Task, calibrated: bool) -> Stats:
         rival = seen.edges[_search(seen.edges, seen.halves.sum(axis=0), task)]
         rival_errors = _errors_at(seen, rival) if seen.exact else _held_out_errors(seen, task)
         # Only cases between the two thresholds tell them apart. Demand one standard error.
-        disputed = seen.between(sorted([nominal, rival]))[:, 1] * (not seen.exact)
+        disputed = 0.0 if seen.exact else seen.between(sorted([nominal, rival]))[:, 1]
         doubt = np.sqrt(np.sum(np.square(task.stakes) * disputed / seen.independent_cases))
         if task.regret(*nominal_errors) - task.regret(*rival_errors) > doubt:
             level, errors = rival, rival_errors

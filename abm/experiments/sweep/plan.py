@@ -125,7 +125,9 @@ class Plan:
         groups = self.options.together
         if self.options.design == "together":
             groups = [[axis.keys[0] for axis in axes]]
-        for group in filter(None, groups):
+        for group in groups:
+            if not group:
+                continue
             alone = {as_key(axis.keys[0]): axis for axis in axes if len(axis.keys) == 1}
             for key in group:
                 if as_key(key) not in alone:

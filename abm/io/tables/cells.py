@@ -43,8 +43,10 @@ def as_text(cell: Any) -> str:
 def _name_rows(rows: Iterable[int]) -> str:
     """Such as `rows 2, 7 and 9`."""
     found = np.unique(np.fromiter(rows, int))
-    names = [str(row) for row in found[:5]] + [f"{found.size - 5:,} more"] * (found.size > 5)
-    return f"row{'s' * (len(names) > 1)} {in_words(names)}"
+    names = [str(row) for row in found[:5]]
+    if found.size > 5:
+        names.append(f"{found.size - 5:,} more")
+    return f"{'rows' if len(names) > 1 else 'row'} {in_words(names)}"
 
 
 @dataclass(frozen=True)

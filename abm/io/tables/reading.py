@@ -46,7 +46,9 @@ class InputTable:
             self.refuse(f"{name}: holds lists or tables; give one value a cell")
         whole, missing = values.dtype.kind in "iu", codes.min(initial=0) < 0
         # pandas gives a missing cell the code -1, which points to the last text.
-        texts = [*map(str if whole else as_text, values.tolist()), *[""] * int(missing)]
+        texts = [*map(str if whole else as_text, values.tolist())]
+        if missing:
+            texts.append("")
         column = Column(self.source, name, self.rows, codes, np.array(texts, dtype=object))
         return column if whole and not missing else column.merged()
 
@@ -90,10 +92,7 @@ def read_table(
     if not isinstance(source, str | Path):
         raise InputError(f"{name}: must be a file's name or a DataFrame, not {source!r:.60}")
     path, words = Path(source), {as_word(header) for header in headers}
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise InputError(f"{path}: is in a format that cannot be read; save it as .xlsx or CSV")
-    excel = path.suffix.lower() in (".xlsx", ".xlsm")
-    grid = _read_sheet(path, words, sheet) if excel else _read_separated(path, words)
+    grid = _read_grid(path, words, sheet)
     top = [[as_text(cell) for cell in row] for row in grid[:_HEADER_WITHIN].to_numpy(object)]
     header = _find_header(top, words)[0]
     if header is None:
@@ -108,6 +107,35 @@ def read_table(
             ~column.empty, "{} has no header; add one, or quote cells that hold a separator"
         )
     return _filled(table)
+
+
+def read_rows(path: Path, limit: int) -> list[list[str]]:
+    """The cells of each line of a file that needs no header, less blank cells and # comments."""
+    grid = _read_grid(path, set(), None, limit, plain_list=True)
+    return [[text for cell in row if (text := as_text(cell).strip())] for row in grid.to_numpy()]
+
+
+def _read_grid(
+    path: Path,
+    words: set[str],
+    sheet: str | None,
+    limit: int = LARGEST_FILE,
+    plain_list: bool = False,
+) -> pd.DataFrame:
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path}: is in a format that cannot be read; save it as .xlsx or CSV")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _read_sheet(path, words, sheet)
+    text = read_text(path, limit)
+    return _read_separated(path, _as_tabbed(text) if plain_list else text, words)
+
+
+def _as_tabbed(text: str) -> str:
+    """A list typed by hand may have comments, and another separator on each line."""
+    lines = (re.sub(r"#(\s.*|$)", "", line) for line in text.splitlines())  # but not a #N/A
+    return "\n".join(
+        re.sub(r"[,;\t]" if re.search(r"[,;\t]", x) else r"\s+", "\t", x) for x in lines
+    )
 
 
 def _filled(table: InputTable) -> InputTable:
@@ -139,8 +167,7 @@ def _find_header(top: list[list[str]], words: set[str]) -> tuple[int | None, int
     return header, 0 if header is None else scores[header][0]
 
 
-def _read_separated(path: Path, words: set[str]) -> pd.DataFrame:
-    text = read_text(path, LARGEST_FILE)
+def _read_separated(path: Path, text: str, words: set[str]) -> pd.DataFrame:
     if "\0" in text:
         raise InputError(f"{path}: is not text; save it as CSV, or name it .xlsx if it is that")
     if "```" in text:

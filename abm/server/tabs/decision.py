@@ -4,6 +4,7 @@ import numpy as np
 from markupsafe import Markup
 
 from abm.config.errors import in_words
+from abm.experiments.estimates import Stats
 from abm.interaction import Learning
 from abm.pools import Strongest
 from abm.server.live import Live
@@ -83,7 +84,7 @@ def _fared(labels: list[str], right: float) -> str:
     return f"{in_words(labels) if len(labels) <= 3 else f'{len(labels)} rules'} {outcome}"
 
 
-def _rule(live: Live, label: str, groups: list[Party], stats: dict) -> Markup:
+def _rule(live: Live, label: str, groups: list[Party], stats: Stats) -> Markup:
     decision, rule = live.decision, live.model.rules[label]
     verdict = decision.verdicts[label]
     answer = 1 if verdict == 1 else -1 if verdict == 0 else 0

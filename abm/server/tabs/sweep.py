@@ -86,7 +86,7 @@ class SweepTab(Tab):
         def loss(stats: Stats) -> list[float]:
             if stats["exact_loss"] is None:
                 return [stats["loss"], *stats["loss_interval"]]
-            return [stats["exact_loss"] + side * stats["exact_error"] for side in (0, -1, 1)]
+            return [stats["exact_loss"] + side * (stats["exact_error"] or 0) for side in (0, -1, 1)]
 
         return {
             rule: np.array([[value, *loss(each[rule])] for value, each in self.points.items()]).T
