@@ -11,7 +11,7 @@ import numpy as np
 from abm.cohort import Cohort
 from abm.config.kinds import MemberKind
 from abm.config.traits import Distribution, TraitLike
-from abm.numerics.arrays import Array, Floats, read_only
+from abm.numerics.arrays import Floats
 from abm.opinion import Opinion, Skill
 from abm.rules import Rule, checked_ballot
 
@@ -54,7 +54,7 @@ class Member(mesa.Agent, MemberKind):
         self.cohort = cohort
         self.index = index
         self.description = description
-        self.ballots: dict[str, Array] = {}
+        self.ballots: dict[str, Floats] = {}
         """What it last cast under each rule, if the model is observed."""
         self.memory: dict[str, Any] = {}
         """Whatever is to be kept about it for one life."""
@@ -74,18 +74,18 @@ class Member(mesa.Agent, MemberKind):
             opinion = each.on_sense(self, opinion)
         return opinion
 
-    def weigh(self, rule: Rule) -> Array:
+    def weigh(self, rule: Rule) -> Floats:
         """Its ballot α h (eq. 8, A.8), from the skill that it knows and the llr that it reports."""
         skill = self.known_skill(rule)
         opinion = self.opinion if skill is self.skill else self.opinion.judged_by(skill)
         if not rule.votes_only:
-            opinion = opinion.with_llr(self.report(read_only(opinion.llr)))
-        ballot = rule.ballot(opinion, skill, self.model.task)
+            opinion = opinion.with_llr(self.report(np.array(opinion.llr, float)))
+        ballot = np.asarray(rule.ballot(opinion, skill, self.model.task), float)
         for each in self.model.interactions:
             ballot = each.on_weigh(self, rule, ballot)
         return ballot
 
-    def vote(self, rule: Rule, ballot: Array) -> None:
+    def vote(self, rule: Rule, ballot: Floats) -> None:
         """Cast a ballot into the rule's pool (eq. 6)."""
         ballot = checked_ballot(rule, ballot, self.model.replicates)
         self.model.pools[rule.label].add_from(self.unique_id, ballot)

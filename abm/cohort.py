@@ -173,7 +173,10 @@ class Cohort(HasTraits):
         own, follows = self.sensor.skill(task), self.follows_shared_cue
         if (shared_cue := world.shared_cue) is None or is_always(follows, 0):
             return own
-        return Skill(
-            follows * shared_cue + (1 - follows) * own.sensitivity,
-            follows * shared_cue + (1 - follows) * own.specificity,
-        )
+        own_share = 1 - follows
+        right, wrong = follows * shared_cue, follows * (1 - shared_cue)
+        errors = None
+        if own.errors:
+            errors = wrong + own_share * own.errors[0], wrong + own_share * own.errors[1]
+        rates = right + own_share * own.sensitivity, right + own_share * own.specificity
+        return Skill(*rates, errors=errors)

@@ -1,14 +1,19 @@
 """Expected loss without sampling, from the same rules that the members use."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 
 from abm import validity
 from abm.group import Group
-from abm.pools import Pool, Sum
+from abm.numerics.arrays import Floats
+from abm.numerics.quadrature import NODES
+from abm.opinion import NEARLY_ONE
+from abm.pools import Pool, Strongest, Sum
 from abm.rules import ballots_for_votes
 from abm.scenario.definition import Scenario
+from abm.task import Task
 
 _PRECISION = 1e-10
 
@@ -20,6 +25,8 @@ class Exact:
     miss_rate: float
     false_alarm_rate: float
     loss: float
+    regret: float
+    """The part of `loss` that is due to mistakes."""
     error: float
     """An estimate of the error in `loss` if it is approximate, and 0 if not."""
 
@@ -42,9 +49,13 @@ def solve(scenario: Scenario) -> dict[str, Exact]:
             solved[key] = _over_votes(group, pool, ballots)
         (wrong, tied), doubts = solved[key]
         misses, alarms = np.minimum(wrong + tied * [1 - pool.tie, pool.tie], 1).tolist()
-        loss, error = group.task.expected_loss(misses, alarms), group.task.regret(*doubts)
-        found[rule.label] = Exact(misses, alarms, loss, float(error))
+        found[rule.label] = _priced(group.task, misses, alarms, group.task.regret(*doubts))
     return found
+
+
+def _priced(task: Task, misses: float, alarms: float, error: float) -> Exact:
+    regret = float(task.regret(misses, alarms))
+    return Exact(misses, alarms, task.floor + regret, regret, float(error))
 
 
 def _up_to_scale(ballots: np.ndarray, threshold: float) -> bytes:
@@ -57,19 +68,29 @@ def _up_to_scale(ballots: np.ndarray, threshold: float) -> bytes:
 def _over_votes(group: Group, pool: Pool, ballots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The chances of (a wrong verdict, a tie) in each state, and the error in each state."""
     roughness = 0.0
+    # A chance of yes near 1 has lost the digits of a miss. Seen in a mirror, that is a false alarm.
+    misses = np.asarray(group.skill.miss_rate)
+    mirrored = type(pool) in (Sum, Strongest) and np.any(misses[misses > 0] < 1 - NEARLY_ONE)
 
-    def outcome(chances: np.ndarray) -> np.ndarray:
+    def outcome(wrong_votes: Floats) -> Floats:
         nonlocal roughness
+        chances = wrong_votes.copy()
+        chances[::2] = 1 - chances[::2]
         sides = pool.sides(ballots[0], ballots[1], chances)
         wrong = sides.above.copy()
         wrong[::2] = sides.below[::2]
+        if mirrored:
+            mirror = copy(pool)
+            mirror.threshold = -pool.threshold
+            seen = mirror.sides(-ballots[1], -ballots[0], wrong_votes[::2])
+            wrong[::2], sides.at[::2], sides.error[::2] = seen.above, seen.at, seen.error
         roughness = max(roughness, np.max(sides.error / np.maximum(wrong, 1e-300)))
         # With the ties added, both figures are large enough to integrate to a relative precision.
         return np.transpose([wrong, wrong + sides.at])
 
     if group.environment.correlation:
         # Learn whether the integrand is approximate, and so not worth integrating finely.
-        outcome(np.full((42, group.size), 0.5))
+        outcome(np.full((2 * NODES, group.size), 0.5))
     means, errors = group.average(outcome, 1e-4 if roughness else _PRECISION)
     (wrong, not_right), error = means.T, errors.max(axis=1)
     doubts = roughness * not_right + error * (error > 10 * _PRECISION * not_right + 1e-30)
@@ -87,4 +108,4 @@ def _over_normal_evidence(group: Group, pool: Pool) -> Exact:
     else:
         alarms = pool.tie if abs(pool.threshold) <= pool.tolerance else float(pool.threshold < 0)
         misses = 1 - alarms
-    return Exact(misses, alarms, float(group.task.expected_loss(misses, alarms)), 0.0)
+    return _priced(group.task, misses, alarms, 0.0)

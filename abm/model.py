@@ -82,7 +82,7 @@ class GroupModel(mesa.Model, ModelKind):
         self.replicates = roster.replicates(self.setup, replicates)
         """How many groups decide side by side."""
         self.observed = observed
-        self.chance_positive = self.task.prior
+        self.balanced = False  # a run may draw both states equally often, and weigh by the prior
         self.rules = {rule.label: rule for rule in self.setup.all_rules}
         """The rules, by name."""
         self.interactions = [each.fresh() for each in self.setup.interactions]
@@ -109,7 +109,7 @@ class GroupModel(mesa.Model, ModelKind):
         self.open_pools()
         self.take_votes()  # eq. 2, 8, 9
         self.verdicts = {x: checked_verdict(x, pool) for x, pool in self.pools.items()}  # eq. 6
-        self.losses = self.scorecard.add_step(self.world.state, self.verdicts)  # eq. 3
+        self.losses = self.scorecard.add_step(self.world, self.verdicts)  # eq. 3
         self.age += 1
         for each in self.interactions:
             each.after_verdicts(self)

@@ -11,6 +11,9 @@ from abm.config.errors import InputError
 from abm.numerics.arrays import Array, Floats, Signs, Values, sign
 from abm.task import log_ratio
 
+NEARLY_ONE = 1 - 1e-6
+"""Above this, 1 - chance has too few digits left to stand for the chance of error."""
+
 
 @dataclass(frozen=True)
 class Skill:
@@ -24,6 +27,8 @@ class Skill:
         a_N: the chance of voting no when the world is negative.
     d_prime
         Given only if the member's llr is normal, with mean ±d'²/2 and variance d'².
+    errors
+        The chances of a miss and of a false alarm, if they are too small for 1 - a to hold.
 
     Examples
     --------
@@ -34,6 +39,35 @@ class Skill:
     sensitivity: Values
     specificity: Values
     d_prime: Values | None = None
+    errors: tuple[Values, Values] | None = None
+
+    @classmethod
+    def of_normal(
+        cls, positive: Values, negative: Values, d_prime: Values | None = None
+    ) -> "Skill":
+        """From how many standard deviations each state's mean lies on its right side."""
+        from scipy.special import ndtr
+
+        sensitivity, specificity = ndtr(positive), ndtr(negative)
+        if max(np.max(sensitivity), np.max(specificity)) < NEARLY_ONE:
+            return Skill(sensitivity, specificity, d_prime)
+        return Skill(sensitivity, specificity, d_prime, (ndtr(-positive), ndtr(-negative)))
+
+    @property
+    def miss_rate(self) -> Values:
+        """1 - a_P."""
+        return self.errors[0] if self.errors else 1 - self.sensitivity
+
+    @property
+    def false_alarm_rate(self) -> Values:
+        """1 - a_N."""
+        return self.errors[1] if self.errors else 1 - self.specificity
+
+    def error_rate(self, prior: float) -> Values:
+        """The chance of being wrong."""
+        if self.errors:
+            return prior * self.errors[0] + (1 - prior) * self.errors[1]
+        return 1 - self.accuracy(prior)
 
     def accuracy(self, prior: float) -> Values:
         """The chance of being right (Marshall eq. 7)."""
@@ -44,9 +78,9 @@ class Skill:
     def llr(self, vote: Array) -> Floats:
         """The evidence in a bare vote: ln(a_P/(1-a_N)) for yes, ln((1-a_P)/a_N) for no."""
         if self.sensitivity is self.specificity:
-            return np.multiply(vote, log_ratio(self.sensitivity, 1 - self.sensitivity))
-        if_yes = log_ratio(self.sensitivity, 1 - self.specificity)
-        if_no = log_ratio(1 - self.sensitivity, self.specificity)
+            return np.multiply(vote, log_ratio(self.sensitivity, self.miss_rate))
+        if_yes = log_ratio(self.sensitivity, self.false_alarm_rate)
+        if_no = log_ratio(self.miss_rate, self.specificity)
         return np.where(vote > 0, if_yes, if_no)
 
 

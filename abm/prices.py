@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.numerics.arrays import Floats, Signs
 from abm.numerics.tally import Moments
-from abm.task import Loss
+from abm.task import Loss, Task
 
 Pair = tuple[float, float]
 """For the positive state, and for the negative one."""
@@ -39,6 +39,8 @@ class Prices:
     least: float
     bases: Pair
     stakes: Pair
+    most: float = np.inf
+    """What the expected loss cannot exceed, though one weighted decision may."""
 
     @classmethod
     def of(cls, loss: Loss, weights: Pair) -> Self:
@@ -77,34 +79,41 @@ class Prices:
 
     def loss_interval(self, loss: Moments, level: float = 0.95) -> list[float]:
         """It allows for the costliest outcome, whether or not that was seen."""
-        return [self.least + end for end in loss.interval(0, self.width, level)]
+        low, high = loss.interval(0, self.width, level)
+        return [self.least + low, min(self.least + high, max(self.most, self.least + loss.mean))]
 
     def difference_interval(self, difference: Moments, level: float = 0.95) -> list[float]:
         """The same for a paired difference."""
         return list(difference.interval(-max(self.stakes), max(self.stakes), level))
 
-    def loss_stats(self, loss: Moments) -> LossStats:
+    def loss_stats(self, loss: Moments, level: float = 0.95) -> LossStats:
         """As results name them."""
         return {
             "loss": self.least + loss.mean,
             "loss_se": loss.standard_error,
-            "loss_interval": self.loss_interval(loss),
+            "loss_interval": self.loss_interval(loss, level),
         }
 
-    def difference_stats(self, difference: Moments, is_baseline: bool) -> DifferenceStats:
+    def difference_stats(
+        self, difference: Moments, is_baseline: bool, level: float = 0.95
+    ) -> DifferenceStats:
         """As results name them."""
         if is_baseline:
             return {"difference": 0.0, "difference_se": 0.0, "difference_interval": [0.0, 0.0]}
         return {
             "difference": difference.mean,
             "difference_se": difference.standard_error,
-            "difference_interval": self.difference_interval(difference),
+            "difference_interval": self.difference_interval(difference, level),
         }
 
     def _regret(self, errors: Pair) -> float:
         return self.stakes[0] * errors[0] + self.stakes[1] * errors[1]
 
 
-def realised(loss: Loss, prior: float) -> Prices:
-    """For states that come as often as the prior says."""
-    return Prices.of(loss, (float(prior > 0), float(prior < 1)))
+def prices_for(task: Task, balanced: bool) -> Prices:
+    """For states that come as the prior says, or else equally often and are weighted by it."""
+    if not balanced:
+        return Prices.of(task.loss, (float(task.prior > 0), float(task.prior < 1)))
+    # What never erring would lose is then known, so only the mistakes are sampled.
+    stakes = 2 * task.stakes[0], 2 * task.stakes[1]
+    return Prices(task.floor, (0.0, 0.0), stakes, most=task.expected_loss(1.0, 1.0))

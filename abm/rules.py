@@ -46,6 +46,8 @@ class Rule(Choice):
     """Promises that `ballot` reads only the vote. That gives an exact loss, and more speed."""
     uses_skill: ClassVar[bool] = True
     """False if `ballot` ignores the member's skill, so that there is nothing to learn."""
+    uses_one_rate: ClassVar[bool] = False
+    """Promises that `ballot` reads only the overall accuracy, so that only that need be learned."""
     needs: ClassVar[str | None] = None
     """The kind of an interaction without which it has no meaning."""
 
@@ -60,7 +62,7 @@ class Rule(Choice):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         # What a parent promised of its own ballot says nothing of a new one.
-        for promise in ("votes_only", "uses_skill"):
+        for promise in ("votes_only", "uses_skill", "uses_one_rate"):
             if "ballot" in overridden(cls, since=owner(cls, promise)):
                 setattr(cls, promise, vars(Rule)[promise])
 
@@ -119,10 +121,10 @@ class LogOdds(Rule):
 
     kind = "log-odds"
     votes_only = True
+    uses_one_rate = True
 
     def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
-        accuracy = skill.accuracy(task.prior)
-        return log_ratio(accuracy, 1 - accuracy) * opinion.vote
+        return log_ratio(skill.accuracy(task.prior), skill.error_rate(task.prior)) * opinion.vote
 
 
 class CostWeighted(Rule):
@@ -132,9 +134,8 @@ class CostWeighted(Rule):
     votes_only = True
 
     def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
-        a_p, a_n = np.asarray(skill.sensitivity), np.asarray(skill.specificity)
-        right, wrong = task.regret(a_p, a_n), task.regret(1 - a_p, 1 - a_n)
-        return log_ratio(right, wrong) / 2 * opinion.vote
+        right = task.regret(np.asarray(skill.sensitivity), np.asarray(skill.specificity))
+        return log_ratio(right, _regret(skill, task)) / 2 * opinion.vote
 
 
 class Linear(Rule):
@@ -142,6 +143,7 @@ class Linear(Rule):
 
     kind = "linear"
     votes_only = True
+    uses_one_rate = True
 
     def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         return (skill.accuracy(task.prior) - 0.5) * opinion.vote
@@ -242,11 +244,15 @@ class BestMember(Rule):
     votes_only = True
 
     def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
-        regret = task.regret(np.asarray(1 - skill.sensitivity), np.asarray(1 - skill.specificity))
-        return (1 + log_ratio(sum(task.stakes), regret)) * opinion.vote
+        return (1 + log_ratio(sum(task.stakes), _regret(skill, task))) * opinion.vote
 
     def pool(self, size: int, members: int, task: Task) -> Pool:
         return Strongest(size, members)
+
+
+def _regret(skill: Skill, task: Task) -> Floats:
+    """Of following this member alone."""
+    return task.regret(np.asarray(skill.miss_rate), np.asarray(skill.false_alarm_rate))
 
 
 STANDARD_RULES = (
@@ -270,14 +276,14 @@ def ballots_for_votes(rule: Rule, skill: Skill, task: Task, members: int) -> np.
     return np.array(ballots, dtype=float)
 
 
-def checked_ballot(rule: Rule, ballot: Array, size: int) -> Array:
+def checked_ballot(rule: Rule, ballot: Array, size: int) -> Floats:
     """Refuses a NaN, which the pool would quietly take for a tie."""
     if np.shape(ballot) != (size,) or np.isnan(ballot.min()):
         raise InputError(
             f"rule '{rule.label}': a ballot is NaN, or there is not one for each vote; "
             "check the rule's `ballot`, the sensor's `llr` and `skill`, and the member's `weigh`"
         )
-    return ballot
+    return np.asarray(ballot, float)
 
 
 def checked_verdict(label: str, pool: Pool) -> Floats:

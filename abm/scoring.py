@@ -1,21 +1,30 @@
 """Pricing the verdicts of one block of replicate groups (Marshall eq. 3)."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from abm.numerics import kernels
-from abm.numerics.arrays import Floats, Signs
-from abm.numerics.tally import Key, Moments, Tally
-from abm.prices import realised
+from abm.numerics.arrays import Floats
+from abm.numerics.tally import Key, Moments, Ratio, Tally
+from abm.prices import Pair, prices_for
 from abm.scenario.definition import Scenario
+from abm.world import World
 
 if TYPE_CHECKING:
     from abm.agents import Member
 
+_SURELY_BOTH = 200
+"""A balanced block of so many groups is as good as certain to hold both states."""
+
 
 class Scorecard:
-    """One group's decisions may share a history, so errors are taken across whole lives."""
+    """One group's decisions may share a history, so errors are taken across whole lives.
+
+    In a balanced world each state counts as the prior says. A large block is stratified too: each
+    state's mean gets exactly that weight, so how many of each came up adds no noise.
+    """
 
     def __init__(self, scenario: Scenario) -> None:
         self.sums = Tally()
@@ -24,54 +33,56 @@ class Scorecard:
         """For a rule whose verdicts depend on each other: in how many groups in a row."""
         self.steps = 0
         self._scenario = scenario
-        self._lives = Tally()  # sums over steps, one for each replicate group
-        self._measured = Tally()  # how many values each of those sums holds
-        self._prices = realised(scenario.loss, scenario.world.prior)
+        self._losses = Tally()  # sums over steps, one for each replicate group
+        self._measures = Tally()  # the same
+        self._counts = Tally()  # how many values each of those measures holds
 
-    def add_step(self, state: Signs, verdicts: dict[str, Floats]) -> dict[str, float]:
+    def add_step(self, world: World, verdicts: dict[str, Floats]) -> dict[str, float]:
         """Take in one decision by each replicate group, and return each rule's mean loss."""
         self.steps += 1
-        step = self._count(state, verdicts)
-        self.sums.merge(step)
-        self._last, self._each_loss = (state, verdicts), dict[str, Floats]()
+        self._world, self._verdicts, self._each_loss = world, verdicts, dict[str, Floats]()
+        positives = int(np.count_nonzero(world.state > 0))
+        self._cases = positives, world.size - positives
+        self._stratified = world.balanced and world.size >= _SURELY_BOTH
+        prices = prices_for(self._scenario.task, world.balanced)
+        (miss, alarm), (more_positive, more_negative) = prices.stakes, self._corrections()
+        self._prices = replace(prices, stakes=(miss * more_positive, alarm * more_negative))
+        self.sums.merge(step := self._count())
         if self._scenario.steps > 1 or self.clusters:
             for rule, loss in self.each_loss().items():
-                self._lives.add(("loss", rule), loss)
-        return {
-            rule: self._prices.least + moments.mean for rule, moments in step.under("loss").items()
-        }
+                self._losses.add(("loss", rule), loss)
+        return {rule: prices.least + moments.mean for rule, moments in step.under("loss").items()}
 
     def each_loss(self) -> dict[str, Floats]:
         """By rule, what each replicate group lost in the last step, above the least possible."""
         if not self._each_loss:
-            state, verdicts = self._last
-            self._each_loss = {x: self._prices.each(state, each) for x, each in verdicts.items()}
+            for rule, verdict in self._verdicts.items():
+                self._each_loss[rule] = self._prices.each(self._world.state, verdict)
         return self._each_loss
 
     def add_time(self, member: "Member") -> None:
         """Take in how long a member took, if it took time."""
         opinion = getattr(member, "opinion", None)
         if opinion is not None and opinion.time is not None:
-            key, size = ("time", member.cohort), self._scenario.members[member.cohort].size
-            self._lives.add(key, np.broadcast_to(opinion.time, opinion.vote.shape) / size)
-            self._measured.add(key, 1)
+            self._measures.add(("time", member.cohort), opinion.time)
+            self._counts.add(("time", member.cohort), 1.0)
 
     def measure(self, key: Key, values: Floats) -> None:
         """Take in any other value of each replicate group, or NaN where it has none."""
         measured = ~np.isnan(values)
-        self._lives.add(key, np.where(measured, values, 0.0))
-        self._measured.add(key, measured.astype(int))
+        self._measures.add(key, np.where(measured, values, 0.0))
+        self._counts.add(key, measured.astype(float))
 
     def tally(self) -> Tally:
         """The tally of the block, as if its lives ended now."""
+        if not self.steps:
+            return Tally()
         sums, widest = dict(self.sums.sums), max(self.clusters.values(), default=1)
-        for key, total in self._lives.sums.items():
-            if key[0] == "time":
-                steps = self._measured[key] / self._scenario.members[key[1]].size
-                sums[key] = Moments.of(total / steps)
-            elif key[0] != "loss":
-                sums[key] = Moments.of(total, widest, self._measured[key])
-        losses = self._lives.under("loss")
+        weights = self._weights() if self._measures.sums else np.ones(0)
+        for key, total in self._measures.sums.items():
+            cluster = 1 if key[0] == "time" else widest
+            sums[key] = Ratio.of(weights * total, weights * self._counts[key], cluster)
+        losses = {x: self._within_states(each) for x, each in self._losses.under("loss").items()}
         for rule, total in losses.items():
             baseline, cluster = next(iter(losses)), self.clusters.get(rule, 1)
             gap = (total - losses[baseline]) / self.steps
@@ -79,17 +90,49 @@ class Scorecard:
             sums["difference", rule] = Moments.of(gap, max(cluster, self.clusters.get(baseline, 1)))
         return Tally(sums)
 
-    def _count(self, state: Signs, verdicts: dict[str, Floats]) -> Tally:
-        size, positives = state.size, int(np.count_nonzero(state > 0))
-        step = Tally({("decisions",): size, ("positives",): positives})
-        cases = (positives, size - positives)
-        baseline = next(iter(verdicts))
-        for rule, verdict in verdicts.items():
-            counts = kernels.count_errors(state, verdict, verdicts[baseline])
+    def _count(self) -> Tally:
+        world, prices, baseline = self._world, self._prices, next(iter(self._verdicts))
+        step = Tally({("decisions",): world.size, ("positives",): self._cases[0]})
+        step.add(("balanced",), world.balanced)
+        for rule, verdict in self._verdicts.items():
+            counts = kernels.count_errors(world.state, verdict, self._verdicts[baseline])
             errors, squares, apart = zip(*counts, strict=True)
             step.add(("misses", rule), errors[0])
             step.add(("false_alarms", rule), errors[1])
-            step.add(("loss", rule), self._prices.loss(size, cases, errors, squares))
             others = step["misses", baseline], step["false_alarms", baseline]
-            step.add(("difference", rule), self._prices.difference(size, errors, others, apart))
+            loss = prices.loss(world.size, self._cases, errors, squares)
+            gap = prices.difference(world.size, errors, others, apart)
+            if self._stratified:
+                loss.squares -= self._between_states(errors)
+                gap.squares -= self._between_states((errors[0] - others[0], errors[1] - others[1]))
+            step.add(("loss", rule), loss)
+            step.add(("difference", rule), gap)
         return step
+
+    def _corrections(self) -> Pair:
+        """For each state, how many cases were due over how many came."""
+        if not self._stratified:
+            return 1.0, 1.0
+        return self._world.size / 2 / self._cases[0], self._world.size / 2 / self._cases[1]
+
+    def _weights(self) -> Floats:
+        """How much each replicate group counts."""
+        world, prior = self._world, self._scenario.world.prior
+        if not world.balanced:
+            return np.ones(world.size)
+        positive, negative = self._corrections()
+        return np.where(world.state > 0, 2 * prior * positive, 2 * (1 - prior) * negative)
+
+    def _between_states(self, errors: Pair) -> float:
+        """The part of a sum of squares that is only the difference between the states' means."""
+        (positives, negatives), (miss, alarm) = self._cases, self._prices.stakes
+        apart = miss * errors[0] / positives - alarm * errors[1] / negatives
+        return positives * negatives / (positives + negatives) * apart**2
+
+    def _within_states(self, losses: Floats) -> Floats:
+        """The same taken out of each value, leaving their mean as it is."""
+        if not self._stratified:
+            return losses
+        positive = self._world.state > 0
+        means = np.where(positive, losses[positive].mean(), losses[~positive].mean())
+        return losses - means + losses.mean()

@@ -99,6 +99,12 @@ class Task:
         possible += [self.loss.true_negative, self.loss.false_positive] if self.prior < 1 else []
         return min(possible), max(possible)
 
+    @cached_property
+    def floor(self) -> float:
+        """The expected loss of a decider who is never wrong."""
+        loss = self.loss
+        return loss.true_negative + self.prior * (loss.true_positive - loss.true_negative)
+
     def leaning(self, llr: Floats) -> Floats:
         """llr + bias. Where only one mistake can cost anything, no evidence changes the bet."""
         return llr + self.bias if np.isfinite(self.bias) else np.full_like(llr, self.bias)
@@ -109,8 +115,7 @@ class Task:
 
     def expected_loss(self, miss_rate: Alike, false_alarm_rate: Alike) -> Alike:
         """Marshall eq. 5, from error rates so that a loss of 1e-14 keeps its digits."""
-        floor = self.prior * self.loss.true_positive + (1 - self.prior) * self.loss.true_negative
-        return floor + self.regret(miss_rate, false_alarm_rate)
+        return self.floor + self.regret(miss_rate, false_alarm_rate)
 
 
 class _Prevalence(Settings):

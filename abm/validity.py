@@ -8,7 +8,7 @@ import numpy as np
 
 from abm import probes
 from abm.cohort import REPORTING_KEYS, Cohort
-from abm.config.kinds import has_last_word, is_built_in, overridden, owner
+from abm.config.kinds import MemberKind, has_last_word, is_built_in, overridden, owner
 from abm.config.settings import Settings, fields_of
 from abm.config.traits import Distribution
 from abm.interaction import Component, Learning
@@ -197,4 +197,6 @@ def takes_bare_votes(pool: Pool) -> bool:
 
 def mix_is_free(scenario: Scenario) -> bool:
     """Whether what a group does in each state is the same however often each state comes."""
-    return scenario.steps == 1 and not own_agents(scenario)
+    # A member sees only its own group's world. An interaction or a model may replace the state.
+    acting = [own for own in own_agents(scenario) if not issubclass(own, MemberKind)]
+    return scenario.steps == 1 and not any(map(overridden, acting))

@@ -38,7 +38,7 @@ class Environment(Settings):
 
 
 def given_noise(chance: Values, correlation: float, shared_noise: Values) -> Floats:
-    """A member's chance of a yes once the shared part of its noise is known."""
+    """A member's chance of a vote, once the shared noise is known to push so far towards it."""
     from scipy.special import ndtr, ndtri
 
     shifted = ndtri(chance) + np.sqrt(correlation) * shared_noise
@@ -61,6 +61,8 @@ class World:
         The quantile of the stimulus quality, if all members meet the same one.
     cue
         What the shared cue says, ±1, if there is one.
+    balanced
+        Whether each state was drawn half of the time, and not as the prior says.
 
     Examples
     --------
@@ -75,12 +77,16 @@ class World:
     shared_noise: Floats | None = None
     shared_quality: Floats | None = None
     cue: Signs | None = None
+    balanced: bool = False
 
     @classmethod
     def draw(cls, model: "GroupModel") -> "World":
         """The state (Marshall eq. 1), and what the members' noise has in common."""
-        environment, size, chance = model.setup.world, model.replicates, model.chance_positive
-        world = cls(model.task, np.ones(size, np.int8), environment.correlation)
+        environment, size = model.setup.world, model.replicates
+        chance = 0.5 if model.balanced else environment.prior
+        world = cls(
+            model.task, np.ones(size, np.int8), environment.correlation, balanced=model.balanced
+        )
         world.state = world.flip(model.stream("state"), chance, chance)
         if environment.correlation:
             world.shared_noise = model.stream("noise").standard_normal(size)

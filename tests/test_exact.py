@@ -202,7 +202,7 @@ def test_evidence_over_gaussian_members():
     [
         ("spread-accuracies", "majority", "drawn"),
         ("diffusion-confidence", "confidence", "confidence"),
-        ("correlated-noise", "majority", "world.shared_quality"),
+        ("correlated-noise", "majority", "shared errors"),
         ("shared-quality", "majority", "world.shared_quality"),
         ("overconfidence", "confidence", "misreport"),
     ],

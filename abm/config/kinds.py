@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from inspect import currentframe
 from traceback import walk_stack
 from types import FunctionType, new_class
 from typing import ClassVar, Self, TypeVar
@@ -51,7 +52,7 @@ class NamedClass(Named):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         # cloudpickle builds an empty namesake each time that it loads a class; that gets no name.
-        loading = any(frame.f_code is new_class.__code__ for frame, _ in walk_stack(None))
+        loading = any(frame.f_code is new_class.__code__ for frame, _ in walk_stack(currentframe()))
         if not ("kind" in vars(cls) or is_built_in(cls) or loading):
             cls.kind = cls.__name__
 

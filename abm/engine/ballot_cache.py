@@ -15,7 +15,7 @@ from abm import validity
 from abm.agents import Member
 from abm.config.traits import Distribution
 from abm.interaction import Learning
-from abm.interaction.learning import Record
+from abm.interaction.records import Record
 from abm.model import GroupModel
 from abm.numerics.arrays import Floats, Values
 from abm.numerics.kernels import look_up
@@ -121,7 +121,7 @@ class CachedModel(GroupModel):
         return {
             rule.label: _weighed(stand_in, rule, scores)
             for rule in self.rules.values()
-            if self._is_learned(rule) and self._two_for_all(rule)
+            if self._is_learned(rule) and rule.uses_one_rate and self._two_for_all(rule)
         }
 
 

@@ -31,6 +31,13 @@ _COST_OF_A_STEP = 2**18
 """Python's share, for each member of a model of the user's own."""
 
 
+def is_balanced(scenario: Scenario) -> bool:
+    """Whether a run draws each state half of the time, so that a rare one is measured as well."""
+    prior, loss = scenario.world.prior, scenario.loss
+    even = prior == 0.5 and loss.true_positive == loss.true_negative
+    return 0 < prior < 1 and not even and validity.mix_is_free(scenario)
+
+
 class Observer(Component):
     """A component that changes nothing. It is consulted first, and so sees no later one's work."""
 
@@ -45,11 +52,13 @@ class Sampler:
 
     scenario: Scenario
     observer: Observer | None = None
-    chance_positive: float | None = None
-    """How often to draw the positive state, if not as often as the prior says."""
+    balanced: bool | None = None
+    """Whether to draw each state half of the time. Left out: wherever that is valid and helps."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scenario", self.scenario.seeded().prepared())
+        if self.balanced is None:
+            object.__setattr__(self, "balanced", is_balanced(self.scenario))
 
     @cached_property
     def shares_draws(self) -> bool:
@@ -132,8 +141,7 @@ class Blocks:
         model = build(sampler.scenario, streams, size, self.observed)
         self.close()
         self.model = model
-        if sampler.chance_positive is not None:
-            model.chance_positive = sampler.chance_positive
+        model.balanced = bool(sampler.balanced)
         if sampler.observer:
             model.interactions.insert(0, sampler.observer)
             if isinstance(model, CachedModel):

@@ -1,11 +1,13 @@
 """From a tally and the exact figures to the numbers that we report."""
 
-from typing import NotRequired, TypedDict
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict
 
-from abm.config.errors import in_words
+import numpy as np
+
 from abm.exact import Exact
 from abm.numerics.tally import BEYOND_NOISE, Moments, Tally
-from abm.prices import DifferenceStats, LossStats, Prices, realised
+from abm.prices import DifferenceStats, LossStats, Prices, prices_for
 from abm.task import Task
 
 
@@ -15,6 +17,7 @@ class ExactStats(TypedDict):
     exact_loss: float | None
     exact_approximate: bool | None
     exact_error: float | None
+    exact_regret: float | None
 
 
 class Rates(TypedDict):
@@ -56,30 +59,42 @@ def _confusion(positives: float, negatives: float, misses: float, alarms: float)
 
 
 def _beside(exact: Exact | None) -> ExactStats:
-    if exact is None:
-        return {"exact_loss": None, "exact_approximate": None, "exact_error": None}
-    approximate = exact.error > 0
-    return {"exact_loss": exact.loss, "exact_approximate": approximate, "exact_error": exact.error}
+    return {
+        "exact_loss": exact.loss if exact else None,
+        "exact_approximate": exact.error > 0 if exact else None,
+        "exact_error": exact.error if exact else None,
+        "exact_regret": exact.regret if exact else None,
+    }
 
 
 def prices_of(task: Task, tally: Tally) -> Prices:
     """Those at which this tally was made."""
-    return realised(task.loss, task.prior)
+    return prices_for(task, bool(tally["balanced"]))
 
 
-def sampled(task: Task, tally: Tally, exact: dict[str, Exact]) -> dict[str, Stats]:
+def sampled(
+    task: Task, tally: Tally, exact: dict[str, Exact], level: float = 0.95
+) -> dict[str, Stats]:
     """Each rule's realised figures. The first rule is the baseline."""
-    prices, positives = prices_of(task, tally), tally["positives"]
-    negatives = tally["decisions"] - positives
+    prices, cases = prices_of(task, tally), np.array(cases_by_state(tally))
+    weights = np.ones(2)
+    if tally["balanced"]:
+        weights = np.array([task.prior, 1 - task.prior]) / np.maximum(cases, 1)
     rules: dict[str, Stats] = {}
     for rule, loss in tally.under("loss").items():
+        errors = np.array([tally["misses", rule], tally["false_alarms", rule]])
         rules[rule] = {
-            **prices.loss_stats(loss),
+            **prices.loss_stats(loss, level),
             **_beside(exact.get(rule)),
-            **_confusion(positives, negatives, tally["misses", rule], tally["false_alarms", rule]),
-            **prices.difference_stats(tally["difference", rule], is_baseline=not rules),
+            **_confusion(*(weights * cases), *(weights * errors)),
+            **prices.difference_stats(tally["difference", rule], not rules, level),
         }
     return rules
+
+
+def cases_by_state(tally: Tally) -> tuple[int, int]:
+    """How many decisions met a positive world, and how many a negative one."""
+    return tally["positives"], tally["decisions"] - tally["positives"]
 
 
 def unsampled(task: Task, exact: dict[str, Exact]) -> dict[str, Stats]:
@@ -107,14 +122,14 @@ def unsampled(task: Task, exact: dict[str, Exact]) -> dict[str, Stats]:
 def means(tally: Tally, heading: str) -> dict[str, Mean]:
     """Of decision times by cohort, or of measures by name."""
     return {
-        name: {"mean": moments.mean if moments.count else None, "se": moments.standard_error}
+        name: {"mean": moments.mean, "se": moments.standard_error}
         for name, moments in tally.under(heading).items()
     }
 
 
 def error_rate(tally: Tally, rule: str, positive: bool) -> Moments:
     """The share of one state's cases that a rule got wrong."""
-    cases = tally["positives"] if positive else tally["decisions"] - tally["positives"]
+    cases = cases_by_state(tally)[0 if positive else 1]
     errors = tally["misses" if positive else "false_alarms", rule]
     # Decisions that share a history or a graph count as one, which errs on the safe side.
     return Moments(cases, cases * tally["loss", rule].units / tally["decisions"], errors, errors)
@@ -123,7 +138,7 @@ def error_rate(tally: Tally, rule: str, positive: bool) -> Moments:
 def contradicts(task: Task, tally: Tally, rule: str, exact: Exact) -> bool:
     """Whether the sample lies so far from the exact figures that they cannot both be right."""
     low, high = prices_of(task, tally).loss_interval(tally["loss", rule], BEYOND_NOISE)
-    slack = exact.error + 1e-9 * max(map(abs, task.loss_range))
+    slack = exact.error + 1e-9 * exact.regret + 1e-14 * max(map(abs, task.loss_range))
     if not low - slack <= exact.loss <= high + slack:
         return True
     rates = exact.miss_rate, exact.false_alarm_rate
@@ -135,34 +150,13 @@ def contradicts(task: Task, tally: Tally, rule: str, exact: Exact) -> bool:
     return False
 
 
-def conclusion(task: Task, rules: dict[str, Stats], tally: Tally | None) -> str:
-    """Which rule lost least, by how much, and whether that is beyond noise."""
-    baseline, gaps = next(iter(rules)), {rule: each["difference"] for rule, each in rules.items()}
-    lost, lead = "lost" if tally else "would lose", min(rules.values(), key=lambda x: x["loss"])
-
-    def as_good(stats: Stats) -> bool:
-        doubt = 0 if tally else (stats["exact_error"] or 0) + (lead["exact_error"] or 0)
-        return bool(stats["loss"] - lead["loss"] <= doubt + 1e-12 * abs(lead["loss"]))
-
-    best = [rule for rule, stats in rules.items() if as_good(stats)]
-    loss = f"{rules[best[0]]['loss']:.4g} per decision"
-    if len(best) == len(rules):
-        who = baseline if len(rules) == 1 else "Every rule"
-        limit = f", so {tally['decisions']:,} decisions cannot tell them apart" if tally else ""
-        return f"{who} {lost} {loss}{limit if len(rules) > 1 else ''}."
-    # Only differences from the baseline are paired, so it is always one side of the comparison.
-    leads = baseline in best
-    other = min((rule for rule in rules if rule not in best), key=gaps.__getitem__)
-    rival, paired = (other, other) if leads else (baseline, best[0])
-    saving, rivals_loss = abs(gaps[paired]), rules[rival]["loss"]
-    telling = 0.01 * rivals_loss <= saving < 0.995 * rivals_loss
-    share = f" ({saving / rivals_loss:.0%})" if telling else ""
-    said = f"{in_words(best)} {lost} least: {loss}, {saving:.3g}{share} less than {rival}"
-    if tally is None:
-        return f"{said}; there is no sampling noise."
-    # The winner was picked from many, so the interval allows for every comparison made.
-    level = 1 - 0.05 / (len(rules) - 1)
-    low, high = prices_of(task, tally).difference_interval(tally["difference", paired], level)
-    if low <= 0 <= high:
-        return f"{said}, a difference within noise; more trials may settle it."
-    return f"{said}, a difference beyond noise."
+def as_row(stats: Mapping[str, Any]) -> dict[str, Any]:
+    """A rule's figures as the cells of a table, with each interval as two columns."""
+    row = {}
+    for name, value in stats.items():
+        if name.endswith("_interval"):
+            stem = name.removesuffix("interval")
+            row[f"{stem}low"], row[f"{stem}high"] = value
+        else:
+            row[name] = np.nan if value is None else value
+    return row

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.engine.parallel import Progress
+from abm.experiments.estimates import as_row
 from abm.experiments.evidence.analysis import evidence
 from abm.experiments.evidence.thresholds import benefit, positive_predictive_power
 from abm.experiments.result import Result
-from abm.experiments.run import as_row
 from abm.io import files
 from abm.numerics.arrays import Floats
 from abm.opinion import Skill
@@ -153,7 +153,8 @@ class FiguresResult(Result):
         # The two sides of 0 give the step its upright edge.
         h = np.sort([*np.linspace(-1, 1, 100), -1e-9, 1e-9])
         accuracy = np.linspace(0.01, 0.99, 99)
-        skill = Skill(*(each.ravel() for each in np.meshgrid(accuracy, accuracy)))
+        across, up = np.meshgrid(accuracy, accuracy)
+        skill = Skill(across.ravel(), up.ravel())
         weights = ballots_for_votes(CostWeighted(), skill, STAND_IN, accuracy.size**2)[0]
         return {
             "marshall-1": views.zero_one_bound(2 * h, *loss_bound(Loss(), 1, 2 * h)),

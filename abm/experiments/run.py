@@ -1,12 +1,9 @@
 """`abm run`: compare the rules of one scenario by what their mistakes cost."""
 
-from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from abm import exact as exactly
 from abm import validity
@@ -14,6 +11,8 @@ from abm.config.errors import InputError, in_words
 from abm.engine.parallel import Progress
 from abm.engine.sampling import Sampler
 from abm.experiments import estimates
+from abm.experiments.conclusion import conclusion
+from abm.experiments.estimates import as_row
 from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
 from abm.experiments.weights import weights_by_rule
@@ -125,9 +124,21 @@ class RunResult(Result):
     @property
     def rules(self) -> dict[str, estimates.Stats]:
         """Each rule's figures, the baseline first."""
-        if self.tally is None:
-            return estimates.unsampled(self.scenario.task, self.exact)
-        return estimates.sampled(self.scenario.task, self.tally, self.exact)
+        task, tally = self.scenario.task, self.tally
+        rules = (
+            estimates.sampled(task, tally, self.exact)
+            if tally
+            else estimates.unsampled(task, self.exact)
+        )
+        for rule in self.scenario.all_rules:
+            if isinstance(rule, Quorum):
+                rules[rule.label]["votes"] = rule.votes
+        return rules
+
+    @property
+    def trials(self) -> int:
+        """How many replicate groups were simulated."""
+        return int(self.tally["loss", self.scenario.all_rules[0].label].count) if self.tally else 0
 
     @property
     def measures(self) -> dict[str, estimates.Mean]:
@@ -166,11 +177,17 @@ class RunResult(Result):
             )
         return notes
 
+    @property
+    def conclusion(self) -> str:
+        """Which rule lost least, by how much, and how sure that is."""
+        if self.tally is None:
+            return conclusion(self.rules, 0)
+        level = 1 - 0.05 / max(len(self.scenario.all_rules) - 1, 1)
+        rules = estimates.sampled(self.scenario.task, self.tally, self.exact, level)
+        return conclusion(rules, self.tally["decisions"])
+
     def to_dict(self) -> dict[str, Any]:
         scenario, tally, rules = self.scenario, self.tally, self.rules
-        for rule in scenario.all_rules:
-            if isinstance(rule, Quorum):
-                rules[rule.label]["votes"] = rule.votes
         optional = {
             "decision_times": tally and estimates.means(tally, "time"),
             "measures": self.measures,
@@ -181,10 +198,10 @@ class RunResult(Result):
             "format": files.FORMAT,
             "title": scenario.title,
             "seed": scenario.seed,
-            "trials": tally["loss", next(iter(rules))].count if tally else 0,
+            "trials": self.trials,
             "members": scenario.size,
             "baseline": next(iter(rules)),
-            "conclusion": estimates.conclusion(scenario.task, rules, tally),
+            "conclusion": self.conclusion,
             "rules": rules,
             **{key: value for key, value in optional.items() if value},
         }
@@ -217,15 +234,3 @@ class RunResult(Result):
 
     def _repeat(self) -> Repeat:
         return Repeat.of("run", self.scenario, exact=True if self.tally is None else None)
-
-
-def as_row(stats: Mapping[str, Any]) -> dict[str, Any]:
-    """A rule's figures as the cells of a table, with each interval as two columns."""
-    row = {}
-    for name, value in stats.items():
-        if name.endswith("_interval"):
-            stem = name.removesuffix("interval")
-            row[f"{stem}low"], row[f"{stem}high"] = value
-        else:
-            row[name] = np.nan if value is None else value
-    return row

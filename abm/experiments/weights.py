@@ -40,7 +40,9 @@ def weights_by_rule(scenario: Scenario) -> dict[str, Floats]:
     known = scenario.model_copy(update={"rules": tuple(rules) or (LogOdds(),)})
     if not validity.own_agents(scenario):  # which might rely on them
         known = known.without(Learning.kind, Deliberation.kind)
-    with closing(Blocks(Sampler(known, observer := _Weights()), observed=True)) as blocks:
+    with closing(
+        Blocks(Sampler(known, observer := _Weights(), balanced=False), observed=True)
+    ) as blocks:
         blocks.begin(0, max(1, min(20_000 // scenario.size, 500 if known.tables else 20_000)))
         blocks.step()
     return observer.points

@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from abm.config.settings import Choice, Settings, as_key
-from abm.numerics.arrays import Array, Floats
+from abm.numerics.arrays import Floats
 from abm.opinion import Opinion, Skill
 from abm.pools import Pool
 from abm.rules import Rule
@@ -65,7 +65,7 @@ class Component:
         """The confidence that a member states, given what it feels."""
         return llr
 
-    def on_weigh(self, member: "Member", rule: Rule, ballot: Array) -> Array:
+    def on_weigh(self, member: "Member", rule: Rule, ballot: Floats) -> Floats:
         """What becomes of the ballot that a rule gave a member."""
         return ballot
 

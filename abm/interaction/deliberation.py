@@ -11,7 +11,7 @@ from abm.config.kinds import as_kind, is_built_in, overridden
 from abm.interaction.base import Interaction, Summary
 from abm.interaction.learning import Learning
 from abm.interaction.networks import Complete, Network
-from abm.numerics.arrays import Array
+from abm.numerics.arrays import Floats
 from abm.pools import Pool
 from abm.rules import LogOdds, Majority, Rule
 from abm.sensors import Diffusion
@@ -83,9 +83,9 @@ class Deliberation(Interaction):
             if isinstance(rule, Consensus):
                 model.scorecard.clusters[label] = reuse
 
-    def on_weigh(self, member: "Member", rule: Rule, ballot: Array) -> Array:
+    def on_weigh(self, member: "Member", rule: Rule, ballot: Floats) -> Floats:
         """An opening statement is a claim of confidence, and is reported as any other is."""
-        return member.report(np.asarray(ballot, float)) if isinstance(rule, Consensus) else ballot
+        return member.report(ballot) if isinstance(rule, Consensus) else ballot
 
     def pool_for(self, model: "GroupModel", rule: Rule) -> Pool | None:
         if not isinstance(rule, Consensus):
@@ -104,6 +104,7 @@ class Deliberation(Interaction):
 
         for pool in model.pools.values():
             if isinstance(pool, DeliberationPool):
+                # Sizes are alike in both states, so how often each is drawn does not matter.
                 model.scorecard.sums.add(("cascades",), pool.cascades)
                 for name, values in pool.outcomes(model.world.state).items():
                     model.scorecard.measure(("deliberation", name), values)
@@ -112,8 +113,7 @@ class Deliberation(Interaction):
         assert result.tally
         summary: Summary = {"mean_rounds": None}
         for name, moments in result.tally.under("deliberation").items():
-            mean = moments.mean if moments.count else None
-            summary |= {name: mean, f"{name}_se": moments.standard_error}
+            summary |= {name: moments.mean, f"{name}_se": moments.standard_error}
         counts = result.tally.sums.get(("cascades",), 0)
         if total := np.sum(counts):
             sizes = np.flatnonzero(counts)

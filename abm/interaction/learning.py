@@ -1,10 +1,8 @@
 """Members who start ignorant of their accuracy and learn it (Berend & Kontorovich)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from abm.config.errors import BadKey
@@ -12,7 +10,7 @@ from abm.config.kinds import as_kind
 from abm.config.settings import Share
 from abm.interaction import learning_curves
 from abm.interaction.base import Interaction, Summary
-from abm.numerics.arrays import Array, Floats, Signs, Values
+from abm.interaction.records import Record
 from abm.opinion import Skill
 from abm.rules import LogOdds, Majority, Rule
 from abm.sensors import Sensor
@@ -81,7 +79,7 @@ class Learning(Interaction):
         extra: list[Rule] = []
         if not any(type(rule) is Majority for rule in rules):
             extra.append(Majority())
-        if not any(rule.known for rule in rules):
+        if not any(rule.label == "known-weights" for rule in rules):
             extra.append(LogOdds(name="known-weights", known=True))
         return extra
 
@@ -99,16 +97,19 @@ class Learning(Interaction):
         return rule.label if self.feedback == "verdict" else None
 
     def begin_life(self, model: "GroupModel") -> None:
-        histories = {self.history(rule) for rule in model.rules.values() if self.applies_to(rule)}
+        learners = [rule for rule in model.rules.values() if self.applies_to(rule)]
+        by_state = {self.history(rule) for rule in learners if not rule.uses_one_rate}
         for member in model.members:
-            blank = {history: Record(self, np.zeros(model.replicates)) for history in histories}
-            member.memory["records"] = blank
+            member.memory["records"] = {
+                history: Record.blank(self, model.replicates, history in by_state)
+                for history in map(self.history, learners)
+            }
 
     def on_known_skill(self, member: "Member", rule: Rule, skill: Skill) -> Skill:
         if not self.applies_to(rule):
             return skill
         record: Record = member.memory["records"][self.history(rule)]
-        return record.skill()
+        return record.one_rate() if rule.uses_one_rate else record.two_rates()
 
     def after_verdicts(self, model: "GroupModel") -> None:
         learning_curves.add_step(model)
@@ -145,26 +146,3 @@ class Learning(Interaction):
             "last_loss_se": curve["loss_se"][-1],
             "pays_from_step": curve["pays_from_step"],
         }
-
-
-@dataclass
-class Record:
-    """One member's score in each replicate group: k right of m seen."""
-
-    learning: Learning
-    right: Floats
-    seen: Values = 0.0
-
-    def skill(self) -> Skill:
-        """The accuracy (α + k)/(α + β + m), whose log-odds are ln((α + k)/(β + m - k))."""
-        alpha, beta = self.learning.prior_right, self.learning.prior_wrong
-        accuracy = (alpha + self.right) * (1 / (alpha + beta + self.seen))
-        return Skill(accuracy, accuracy)
-
-    def score(self, vote: Signs, answer: Array, shown: float | Array) -> None:
-        """`answer` runs from -1 to +1, so a tie gives half a mark; `shown` is 1 or 0."""
-        from abm.numerics.kernels import keep_score
-
-        kept = 1 - self.learning.forgetting
-        keep_score(self.right, vote, answer, shown, kept)
-        self.seen = kept * self.seen + shown

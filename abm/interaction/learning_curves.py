@@ -6,6 +6,7 @@ import numpy as np
 
 from abm.interaction.base import Summary
 from abm.numerics.tally import Moments, Tally
+from abm.prices import prices_for
 from abm.rules import Majority
 from abm.task import Task
 from abm.views.page import Table, number
@@ -38,11 +39,12 @@ def _curve(task: Task, tally: Tally, rule: str, steps: range) -> Summary:
     losses = [tally["curve", rule, step] for step in steps]
     gaps = [tally["gap", rule, step] for step in steps]
     # Weighting starts to pay at the step from which using it, not majority, saves the most.
-    # The sum of the steps' errors is at least the error of their sum, however they correlate.
+    # The sum of the steps' margins is at least the margin of their sum, however they correlate.
     savings = np.cumsum([-gap.mean for gap in reversed(gaps)])
-    doubts = np.cumsum([gap.standard_error or 0.0 for gap in reversed(gaps)])
+    prices = prices_for(task, balanced=False)
+    doubts = np.cumsum([prices.difference_interval(x, 0.99)[1] - x.mean for x in reversed(gaps)])
     best = int(np.argmax(savings >= savings.max() - 1e-12))
-    pays = savings[best] > 1e-12 + 2.6 * doubts[best] and gaps[0].units >= 30
+    pays = savings[best] > 1e-12 + doubts[best]
     return {
         "loss": [task.loss_range[0] + loss.mean for loss in losses],
         "loss_se": [loss.standard_error for loss in losses],

@@ -53,11 +53,12 @@ def misjudgement(traits: Cohort, rng: np.random.Generator, size: int) -> Values:
 def signal(believed: Alike, inflation: Alike | float, levels: int) -> Alike:
     """What the others hear, as log-odds; `levels` is 0 for a member who can signal any value.
 
-    The levels cut the probabilities from ½ to 1 into equal bands, each heard as its middle.
+    The levels cut the probabilities from ½ to 1 into equal bands, each heard as its middle. One on
+    an edge belongs to the band above, even if rounding has left it just below.
     """
     claimed = inflation * believed
     if levels == 0:
         return claimed
     # tanh(x/2) is 2p - 1 for log-odds x.
-    band = np.minimum(np.floor(np.tanh(np.abs(claimed) / 2) * levels), levels - 1)
+    band = np.minimum(np.floor(np.tanh(np.abs(claimed) / 2) * levels + 1e-9), levels - 1)
     return np.sign(claimed) * 2 * np.arctanh((band + 0.5) / levels)

@@ -23,10 +23,3 @@ def sign(yes: Array) -> Signs:
 def is_always(values: Values, number: float) -> bool:
     """Whether every value is this number. It is much quicker than NumPy on a lone float."""
     return values == number if isinstance(values, float) else bool(np.all(values == number))
-
-
-def read_only(values: Floats) -> Floats:
-    """A view that cannot be changed in place."""
-    view = np.asarray(values).view()
-    view.flags.writeable = False
-    return view

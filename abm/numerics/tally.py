@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from abm.numerics.arrays import Floats
+
 Key = tuple[Any, ...]
 BEYOND_NOISE = 1 - 1e-9
 """The level of an interval outside which a value is wrong, and not unlucky."""
@@ -21,18 +23,17 @@ class Moments:
     """Σ (a cluster's total)² / its size, which is Σ value² when each value stands alone."""
 
     @classmethod
-    def of(cls, values: np.ndarray, cluster: int = 1, counts: np.ndarray | None = None) -> Self:
-        """From values of which each `cluster` in a row may depend on each other.
-
-        With `counts`, each entry of `values` is already the sum of that many.
-        """
+    def of(cls, values: Floats, cluster: int = 1) -> Self:
+        """From values of which each `cluster` in a row may depend on each other."""
         values = np.asarray(values, dtype=float)
-        if cluster == 1 and counts is None:
+        if cluster == 1:
             return cls(values.size, values.size, values.sum(), np.einsum("i,i", values, values))
-        starts = np.arange(0, values.size, cluster)
-        sizes = np.add.reduceat(np.ones(values.size, int) if counts is None else counts, starts)
-        totals, sizes = np.add.reduceat(values, starts)[sizes > 0], sizes[sizes > 0]
-        return cls(sizes.sum().item(), sizes.size, totals.sum(), (totals**2 / sizes).sum())
+        totals, sizes = _by_cluster(values, cluster), _by_cluster(np.ones(values.size), cluster)
+        return cls(values.size, sizes.size, totals.sum(), (totals**2 / sizes).sum())
+
+    def as_one_cluster(self) -> "Moments":
+        """The same sums, for values that may all depend on each other."""
+        return Moments(self.count, 1, self.total, self.total**2 / self.count)
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(
@@ -83,6 +84,51 @@ class Moments:
 
 
 @dataclass
+class Ratio:
+    """The mean of values of which independent clusters hold unequal numbers, or weights."""
+
+    units: int
+    sums: Floats
+    """Of the clusters' totals, and of their weights."""
+    products: Floats
+    """Of each of those two with each."""
+
+    @classmethod
+    def of(cls, totals: Floats, weights: Floats, cluster: int = 1) -> Self:
+        """From each replicate group's sum of values, and how many or how heavy those are."""
+        pairs = np.array([_by_cluster(totals, cluster), _by_cluster(weights, cluster)])
+        products = np.einsum("ic,jc->ij", pairs, pairs)
+        return cls(int(np.count_nonzero(pairs[1])), pairs.sum(axis=1), products)
+
+    def as_one_cluster(self) -> "Ratio":
+        """The same sums, for values that may all depend on each other."""
+        return Ratio(min(self.units, 1), self.sums, np.outer(self.sums, self.sums))
+
+    def __add__(self, other: "Ratio") -> "Ratio":
+        return Ratio(
+            self.units + other.units, self.sums + other.sums, self.products + other.products
+        )
+
+    @property
+    def mean(self) -> float | None:
+        """None if there was no value."""
+        return float(self.sums[0] / self.sums[1]) if self.units else None
+
+    @property
+    def standard_error(self) -> float | None:
+        """By the usual linear approximation to a ratio; None from a single cluster."""
+        if self.mean is None or self.units < 2:
+            return None
+        residual = np.array([1, -self.mean])
+        scatter = max(float(residual @ self.products @ residual), 0.0)
+        return float(np.sqrt(scatter * self.units / (self.units - 1)) / self.sums[1])
+
+
+def _by_cluster(values: Floats, cluster: int) -> Floats:
+    return values if cluster == 1 else np.add.reduceat(values, np.arange(0, values.size, cluster))
+
+
+@dataclass
 class Tally:
     """Sums named by tuples, such as ("loss", rule), ("time", cohort) or ("curve", rule, step)."""
 
@@ -106,9 +152,8 @@ class Tally:
         """The same sums, for values that may all depend on each other."""
         lumped = Tally({("clusters",): 1})
         for key, amount in self.sums.items():
-            if isinstance(amount, Moments) and amount.count:
-                amount = Moments(amount.count, 1, amount.total, amount.total**2 / amount.count)
-            lumped.add(key, amount)
+            scattered = isinstance(amount, Moments | Ratio)
+            lumped.add(key, amount.as_one_cluster() if scattered else amount)
         return lumped
 
     def __getitem__(self, key: Key | str) -> Any:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from abm.config.errors import InputError
+from abm.experiments.estimates import as_row
 from abm.experiments.result import Result
-from abm.experiments.run import as_row
 from abm.io import files
 from abm.io.tables import TableLike
 from abm.panels import diagnostics, sharing, storage

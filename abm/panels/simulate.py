@@ -49,7 +49,7 @@ def simulate_votes(scenario: ScenarioLike, cases: int) -> pd.DataFrame:
     rng = np.random.default_rng(scenario.seed)
     members = {name: _drawn_once(cohort, rng) for name, cohort in alone.group.cohorts.items()}
     panel = alone.model_copy(update={"members": members, "rules": (Majority(),)})
-    with closing(Blocks(Sampler(panel), observed=True)) as blocks:
+    with closing(Blocks(Sampler(panel, balanced=False), observed=True)) as blocks:
         blocks.begin(0, cases)
         blocks.step()
         return _table(blocks.model)

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from abm.config.errors import BadKey
 from abm.config.traits import LARGEST, NonNegative, OptionalPositive, Positive
 from abm.numerics.arrays import Floats, Values, sign
-from abm.opinion import Opinion, Skill
+from abm.opinion import NEARLY_ONE, Opinion, Skill
 from abm.sensors.base import Sensor
 from abm.task import Task
 from abm.world import World
@@ -122,12 +122,16 @@ class Diffusion(Sensor):
         return wiener.llr(gain * position, gain * self.drift * time, *self.mixture())
 
     def skill(self, task: Task) -> Skill:
-        accuracy = sum(
-            chance * self._accuracy(self.drift * quality)
-            for quality, chance in zip(*self.mixture(), strict=True)
-        )
-        accuracy = np.clip(accuracy, 0.5, 1)
-        return Skill(accuracy, accuracy)
+        accuracy = np.clip(self._ends_with_the_drift(1), 0.5, 1)
+        if np.max(accuracy) < NEARLY_ONE:
+            return Skill(accuracy, accuracy)
+        error = np.clip(self._ends_with_the_drift(-1), 0, 0.5)
+        return Skill(accuracy, accuracy, errors=(error, error))
+
+    def _ends_with_the_drift(self, side: int) -> Values:
+        """The chance of ending on the drift's side, or with -1 on the other."""
+        mixture = zip(*self.mixture(), strict=True)
+        return sum(chance * self._accuracy(side * self.drift * size) for size, chance in mixture)
 
     def _accuracy(self, drift: Values) -> Values:
         from scipy.special import expit, ndtr

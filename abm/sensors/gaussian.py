@@ -31,10 +31,8 @@ class Gaussian(Sensor):
         return -task.bias / np.maximum(self.d_prime, 1e-300)
 
     def skill(self, task: Task) -> Skill:
-        from scipy.special import ndtr
-
         criterion, mean = self._criterion(task), self.d_prime / 2
-        return Skill(ndtr(mean - criterion), ndtr(mean + criterion), self.d_prime)
+        return Skill.of_normal(mean - criterion, mean + criterion, self.d_prime)
 
     def sense(self, world: World, rng: np.random.Generator) -> Opinion:
         cue = world.noise(rng)

@@ -115,10 +115,8 @@ class ModelPair(_Unlisted, Sensor):
         return Opinion(world.task.leaning(llr) > 0, llr)
 
     def skill(self, task: Task) -> Skill:
-        from scipy.special import ndtr
-
         positive, negative = (probit_above(ln_b, -task.bias) for ln_b in self._sample)
-        return Skill(ndtr(positive), ndtr(-negative))
+        return Skill.of_normal(positive, -negative)
 
     def to_dict(self, resolved: bool = False) -> dict[str, Any]:
         """Itself, so that a scenario can be changed; a file can only say that it was here."""

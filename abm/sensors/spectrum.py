@@ -135,8 +135,6 @@ class Spectrum(Sensor):
 
     def skill(self, task: Task) -> Skill:
         """Simulated at three signal-to-noise ratios in each doubling, and interpolated between."""
-        from scipy.special import ndtr
-
         if np.isinf(task.bias):
             always = np.full_like(self.snr, task.bias > 0, dtype=float)[()]
             return Skill(always, 1 - always)
@@ -147,7 +145,7 @@ class Spectrum(Sensor):
         samples = [_sample(self.model_copy(update={"snr": float(each)})) for each in levels]
         probits = np.array([[probit_above(ln_b, -task.bias) for ln_b in each] for each in samples])
         positive, negative = (np.interp(self.snr, levels, each) for each in probits.T)
-        return Skill(ndtr(positive), ndtr(-negative))
+        return Skill.of_normal(positive, -negative)
 
     def drifted(self, change: Values) -> Self:
         snr = np.clip(self.snr * np.exp(change), SMALLEST, LARGEST)

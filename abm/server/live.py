@@ -31,7 +31,7 @@ class Live:
         budget.check_size(scenario)
         self.setup = scenario.prepared()
         self.observer = PageObserver(self.setup)
-        self._shown = Blocks(Sampler(self.setup, self.observer), observed=True)
+        self._shown = Blocks(self._sampler(self.setup), observed=True)
         self._shown_blocks = count(_SHOWN_BLOCKS)
         self.history: list[tuple[int, dict[str, Stats]]] = []
         """Each rule's figures after ever more decisions."""
@@ -43,6 +43,10 @@ class Live:
         except Exception:
             self.close()
             raise
+
+    def _sampler(self, scenario: Scenario) -> Sampler:
+        """The page shows decisions and counts them, so states come as often as the prior says."""
+        return Sampler(scenario, self.observer, balanced=False)
 
     @property
     def model(self) -> GroupModel:
@@ -85,7 +89,7 @@ class Live:
             yield done / steps
 
     def _sample(self) -> budget.Work:
-        with closing(Blocks(Sampler(budget.trials_for(self.setup, JUMP), self.observer))) as blocks:
+        with closing(Blocks(self._sampler(budget.trials_for(self.setup, JUMP)))) as blocks:
             blocks.tally = self._shown.tally
             for done in budget.step_through(blocks, self._next_jump_block, made=self.decisions):
                 self._next_jump_block += 1

@@ -12,7 +12,7 @@ from abm.engine.sampling import Observer
 from abm.interaction import Learning
 from abm.interaction.decorrelation import Decorrelated
 from abm.model import GroupModel
-from abm.numerics.arrays import Array, Floats, read_only
+from abm.numerics.arrays import Array, Floats
 from abm.numerics.tally import Tally
 from abm.opinion import Opinion
 from abm.pools import Sum
@@ -101,7 +101,7 @@ class PageObserver(Observer):
         opinion = member.opinion
         if self.learned_rule:
             opinion = opinion.judged_by(member.known_skill(self.learned_rule))
-        return member.report(read_only(opinion.llr))
+        return member.report(np.array(opinion.llr, float))
 
     def _gauge(self, model: GroupModel, who: tuple[str, str], llr: Floats) -> None:
         """Score the probability that an llr gives to the likelier state."""

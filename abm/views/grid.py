@@ -1,10 +1,13 @@
 """A sweep's tidy table folded back into arrays with a dimension for each axis."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+
+from abm.numerics.standings import Standings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,31 +111,28 @@ class Results:
 
     def band(self, column: str) -> np.ndarray:
         """The two ends of a figure's 95% interval, which are NaN if it has none."""
-        if column == "loss":
-            return np.array([self["loss_low"], self["loss_high"]])
+        if self.has(f"{column}_low"):
+            return np.array([self[f"{column}_low"], self[f"{column}_high"]])
         return self[column] + np.multiply.outer([-1.96, 1.96], self[f"{column}_se"])
+
+    @cached_property
+    def standings(self) -> Standings:
+        """Each rule's loss at each point, exact where that is known, and which lose least."""
+        return Standings(self.__getitem__)
 
     def gain(self) -> tuple[np.ndarray, str]:
         """What each rule saves, and the unit: a percentage unless a loss can be a gain."""
-        saving = 0 - self["difference"]
-        baseline = self["loss"] + saving
-        if np.nanmin(self["loss"]) < 0 or not np.nanmax(baseline) > 0:
+        loss, saving = self.standings.loss[0], 0 - self.standings.gap[0]
+        baseline = loss + saving
+        if np.nanmin(loss) < 0 or not np.nanmax(baseline) > 0:
             return saving, "loss saved per decision"
         # Any loss is off the scale beside a baseline that lost nothing.
         share = np.divide(saving, baseline, out=2 * np.sign(saving), where=baseline > 0)
         return 100 * share, "% of the baseline's loss saved"
 
     def winners(self) -> tuple[np.ndarray, np.ndarray]:
-        """Which rules lose least at each point, and whether their lead is beyond noise."""
-        loss, error = self["loss"], np.nan_to_num(self["difference_se"], nan=np.inf)
-        least = np.fmin.reduce(loss)
-        best = loss <= least + 1e-9 * np.abs(least)
-        # Errors are paired only with the baseline; their sum bounds that of any other pair.
-        noise = 1.96 * (error + np.where(best, error, np.inf).min(axis=0))
-        overlap = self["loss_low"] <= np.where(best, self["loss_high"], np.inf).min(axis=0)
-        # With no sampling there is no noise, but an approximate loss still has an interval.
-        doubted = ~best & overlap & ((loss - least <= noise) | (noise == 0))
-        return best, ~doubted.any(axis=0)
+        """Which rules lose least at each point, and whether their lead is beyond doubt."""
+        return self.standings.best, self.standings.clear
 
 
 class Grid:

@@ -83,13 +83,17 @@ def _method(about: Data, results: Results) -> str:
         return "Loss, with no sampling" + (f", to within ±{number(widest, 1)}" if widest else "")
     fewest, most = results.table["trials"].min(), results.table["trials"].max()
     trials = f"{fewest:,} to {most:,}" if most > fewest else f"{fewest:,}"
-    error = results.table["loss_se"].max()
-    largest = f"; largest standard error {number(error, 2)}" if np.isfinite(error) else ""
-    return f"Loss from {trials} trials a point, seed {about['seed']}{largest}"
+    found, sampling = results.standings, f"{trials} trials a point, seed {about['seed']}"
+    sampled = ~found.exact & ~np.isnan(found.loss[0])
+    if not sampled.any():
+        return f"Exact loss; the saved table also has {sampling}"
+    widest = number(np.max((found.loss[2] - found.loss[1])[sampled]), 2)
+    known = "exact where known, and otherwise " if found.exact.any() else ""
+    return f"Loss {known}from {sampling}; the widest 95% interval spans {widest}"
 
 
 def _losses(about: Data, results: Results, best: np.ndarray) -> Table:
-    losses = results["loss"]
+    losses = results.standings.loss[0]
     if about["samples"] or about["points"] > _MOST_ROWS:
         rows = [
             [rule, *map(number, np.nanquantile(loss, [0, 0.5, 1])), f"{wins.sum():,}"]

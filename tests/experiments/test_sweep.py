@@ -9,7 +9,7 @@ from scipy.stats import binom
 
 import abm
 from abm.engine.sampling import Sampler
-from abm.experiments.run import as_row
+from abm.experiments.estimates import as_row
 from abm.experiments.sweep import precision
 
 JURY = {

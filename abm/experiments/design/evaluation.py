@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from abm import exact as exactly
@@ -35,6 +35,8 @@ class Reading:
     """One rule's `loss`, `miss_rate` and `false_alarm_rate`."""
 
     stats: dict[str, Estimate]
+    floor: float
+    """What never erring would lose. It is left out of `loss` here, so as to cost no digits."""
     members: int
     trials: int = 0
     """0 if it is calculated."""
@@ -46,9 +48,9 @@ class Reading:
     def to_row(self) -> dict[str, Any]:
         """The figures as results name them."""
         return {
-            "loss": self.at("loss"),
-            "loss_low": self.at("loss", "best"),
-            "loss_high": self.at("loss", "worst"),
+            "loss": self.floor + self.at("loss"),
+            "loss_low": self.floor + self.at("loss", "best"),
+            "loss_high": self.floor + self.at("loss", "worst"),
             "power": 1 - self.at("miss_rate"),
             "false_alarm_rate": self.at("false_alarm_rate"),
             "members": self.members,
@@ -109,7 +111,7 @@ class Evaluator:
     def _measure(self, value: Any, scenario: Scenario, wanted: Callable[[str], bool]) -> None:
         task, members = scenario.task, scenario.size
         for rule, solved in exactly.solve(scenario).items():
-            self._known[value, rule] = Reading(_calculated(task, solved), members)
+            self._known[value, rule] = Reading(_calculated(task, solved), task.floor, members)
         trials = _FIRST_LOOK
         while rules := [rule.label for rule in scenario.all_rules if wanted(rule.label)]:
             if self.exact:
@@ -123,7 +125,7 @@ class Evaluator:
             tally = Sampler(look).sample(self.workers, self.executor)
             for rule in rules:
                 stats = _sampled(task, tally, rule, self.level)
-                self._known[value, rule] = Reading(stats, members, trials)
+                self._known[value, rule] = Reading(stats, task.floor, members, trials)
             trials *= _GROWTH
 
 
@@ -139,7 +141,7 @@ def _calculated(task: Task, solved: exactly.Exact) -> dict[str, Estimate]:
         return Estimate(value - error, value, value + error)
 
     return {
-        "loss": within(solved.loss, 1),
+        "loss": within(solved.regret, 1),
         "miss_rate": within(solved.miss_rate, task.stakes[0]),
         "false_alarm_rate": within(solved.false_alarm_rate, task.stakes[1]),
     }
@@ -155,6 +157,7 @@ def _sampled(task: Task, tally: Tally, rule: str, level: float) -> dict[str, Est
         return Estimate(low, errors.mean, high)
 
     prices = prices_of(task, tally)
+    prices = replace(prices, least=prices.least - task.floor, most=prices.most - task.floor)
     low, high = prices.loss_interval(loss, level)
     return {
         "loss": Estimate(low, prices.least + loss.mean, high),

@@ -2,6 +2,7 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from itertools import dropwhile
 from math import ceil, isfinite
 from typing import TYPE_CHECKING, Any
 
@@ -17,9 +18,12 @@ from abm.experiments.design.searches import Answer, Cheapest, Search, Smallest, 
 from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
 from abm.experiments.run import solvable
+from abm.group import Group
 from abm.io import files
+from abm.numerics.arrays import Floats
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import ScenarioLike, load
+from abm.sensors import Accuracy
 from abm.views import design as views
 from abm.views.page import Page
 
@@ -162,10 +166,36 @@ def _candidates(base: Scenario, key: str, values: Any) -> tuple[list[Any], bool]
     if allows(-1.5):
         raise InputError(f"{key}: may be negative, so give a range, as in --vary {key}=-2:2")
     if allows(1.5) or allows(1000.0):
-        return [0.0, *(float(f"{x:.3g}") for x in np.geomspace(1e-3, 1e6, 136))], True
+        scan = [0.0, *(float(f"{x:.3g}") for x in np.geomspace(1e-3, 1e6, 136))]
+    else:
+        scan = [round(x, 2) for x in _SCAN.tolist()]
     # Rules that know a member's accuracy do as well at 0.1 as at 0.9, which is not what is meant.
-    least = 0.5 if as_key(key).endswith(".accuracy") else 0
-    return [round(x, 2) for x in _SCAN.tolist() if x >= least], True
+    return list(dropwhile(lambda x: _leaves_below_chance(base, key, x), scan)) or scan, True
+
+
+def _leaves_below_chance(base: Scenario, key: str, value: float) -> bool:
+    """Whether the value is invalid, or makes a member whom it affects worse than a coin."""
+
+    def lead(scenario: Scenario) -> Floats:
+        voters = {x: each for x, each in scenario.members.items() if type(each.sensor) is Accuracy}
+        if not sum(cohort.size for cohort in voters.values()):
+            return np.zeros(0)
+        skill = Group(voters, scenario.world, scenario.task).skill
+        return np.asarray(skill.sensitivity + skill.specificity - 1)
+
+    def lead_at(value: float) -> Floats | None:
+        try:
+            return lead(base.with_changes({key: value}))
+        except InputError:
+            return None
+
+    if (now := lead_at(value)) is None:
+        return True
+    # The scenario may itself hold this value, so see what a step up changes too.
+    before, after = lead(base), lead_at(value + 0.01)
+    if after is None or not before.shape == now.shape == after.shape:
+        return False
+    return bool(np.any(((now < before - 1e-9) | (now < after - 1e-9)) & (now < -1e-9)))
 
 
 def _answer(search: Search) -> Answer:

@@ -1,10 +1,12 @@
 """Searches along one key that never assume that more is better."""
 
 from dataclasses import dataclass, field
-from math import inf, log
+from math import inf, log, ulp
 from typing import Any
 
+from abm.engine.sampling import is_balanced
 from abm.experiments.design.evaluation import Evaluator, Outlook, Reading
+from abm.prices import prices_for
 from abm.scenario.definition import Scenario
 
 Answer = dict[str, Any]
@@ -21,22 +23,29 @@ class Targets:
         """The targets that are not met."""
         return {
             name
-            for name, limit in self.limits.items()
-            if reading.at(name, outlook) > limit + _ROUNDING * abs(limit)
+            for name, limit in self._limits_for(reading).items()
+            if reading.at(name, outlook) > limit + _ROUNDING * abs(limit) + ulp(self.limits[name])
         }
+
+    def _limits_for(self, reading: Reading) -> dict[str, float]:
+        floors = {"loss": reading.floor}
+        return {name: limit - floors.get(name, 0) for name, limit in self.limits.items()}
 
     def shortfall(self, reading: Reading) -> float:
         """By how much the worst figure misses, as a share of its target."""
-        gaps = ((reading.at(name) - x) / (abs(x) or 1) for name, x in self.limits.items())
+        gaps = (
+            (reading.at(name) - x) / (abs(x) or 1) for name, x in self._limits_for(reading).items()
+        )
         return round(max(gaps), 9)
 
     def trials_needed(self, scenario: Scenario, level: float) -> float:
         """With fewer, even a run without one mistake could not show that the targets are met."""
-        task = scenario.task
-        allowed = {"miss_rate": task.prior, "false_alarm_rate": 1 - task.prior}
+        task, balanced = scenario.task, is_balanced(scenario)
+        positives = 0.5 if balanced else task.prior
+        allowed = {"miss_rate": positives, "false_alarm_rate": 1 - positives}
         shares = [limit * allowed[name] for name, limit in self.limits.items() if name in allowed]
-        if "loss" in self.limits and (width := task.loss_range[1] - task.loss_range[0]):
-            shares.append((self.limits["loss"] - task.expected_loss(0, 0)) / width)
+        if "loss" in self.limits and (width := prices_for(task, balanced).width):
+            shares.append((self.limits["loss"] - task.floor) / width)
         return max((-log((1 - level) / 2) / share for share in shares if share > 0), default=0)
 
 
@@ -133,8 +142,7 @@ class Cheapest(Search):
         if not self.targets.missed(reading, "worst"):
             self._ceiling = min(self._ceiling, self._total(reading, "worst"))
         # No larger group can win once its members cost more than never erring would save.
-        flawless = self.evaluator.base.task.expected_loss(0, 0)
-        self.over = flawless + self.cost * (reading.members + 1) >= self._ceiling
+        self.over = self.cost * (reading.members + 1) >= self._ceiling
 
     def answer(self) -> Answer:
         possible = {value: x for value, x in self.seen.items() if not self.hopeless(x)}
@@ -146,4 +154,6 @@ class Cheapest(Search):
         value = min(totals, key=totals.__getitem__, default=None)
         high = max(possible) if self.over else None
         answer = self._report(value, min(possible, default=None), high)
-        return answer | {"total_cost": totals.get(value)}
+        return answer | {
+            "total_cost": None if value is None else possible[value].floor + totals[value]
+        }

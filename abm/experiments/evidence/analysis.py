@@ -11,13 +11,13 @@ import numpy as np
 from abm import validity
 from abm.config.errors import InputError
 from abm.engine.parallel import Progress
+from abm.experiments.estimates import as_row
 from abm.experiments.evidence import closed_forms
 from abm.experiments.evidence.bayes_factors import JEFFREYS, BayesFactors
 from abm.experiments.evidence.pooled import gathered, pooling, sampler
 from abm.experiments.evidence.thresholds import analyse
 from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
-from abm.experiments.run import as_row
 from abm.interaction import Learning
 from abm.io import files
 from abm.scenario.definition import Scenario

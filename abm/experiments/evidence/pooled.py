@@ -42,7 +42,7 @@ def pooling(scenario: Scenario, member: str | None) -> Scenario:
 
 def sampler(pooled: Scenario, levels: tuple[float, ...]) -> Sampler:
     """Draws each state half of the time where it may, so that a rare one is seen as well."""
-    return Sampler(pooled, _Gatherer(levels), 0.5 if validity.mix_is_free(pooled) else None)
+    return Sampler(pooled, _Gatherer(levels), balanced=validity.mix_is_free(pooled))
 
 
 def gathered(tally: Tally) -> BayesFactors:

@@ -9,7 +9,9 @@ from typing import Any
 from abm.config.errors import InputError
 from abm.config.kinds import Named
 from abm.engine.sampling import Sampler
-from abm.experiments.run import RunResult, as_row, run, solvable
+from abm.experiments import estimates
+from abm.experiments.estimates import as_row
+from abm.experiments.run import RunResult, run, solvable
 from abm.experiments.sweep import precision
 from abm.experiments.sweep.plan import Point, cell
 from abm.experiments.sweep.store import Row
@@ -90,11 +92,11 @@ def _failed(number: int, point: Point, error: Exception) -> Outcome:
 
 
 def _tabulated(number: int, point: Point, result: RunResult) -> Outcome:
-    data = result.to_dict()
+    times = estimates.means(result.tally, "time") if result.tally else {}
     swept, rows = {key: cell(value) for key, value in point.items()}, []
-    for rule, stats in data["rules"].items():
+    for rule, stats in result.rules.items():
         row = swept | {"rule": rule} | as_row(stats)
-        for cohort, time in data.get("decision_times", {}).items():
+        for cohort, time in times.items():
             row |= {f"time.{cohort}": time["mean"], f"time.{cohort}_se": time["se"]}
         for key, summary in result.summaries.items():
             own = result.scenario.tables[key].columns(summary, rule)
@@ -102,7 +104,7 @@ def _tabulated(number: int, point: Point, result: RunResult) -> Outcome:
         for name, measure in result.measures.items():
             column = f"measures.{name}" if {name, f"{name}_se"} & {*row, *_TAKEN} else name
             row |= {column: measure["mean"], f"{column}_se": measure["se"]}
-        rows.append(row | {"trials": data["trials"], "point": number + 1})
+        rows.append(row | {"trials": result.trials, "point": number + 1})
     return Outcome(number, point, rows)
 
 

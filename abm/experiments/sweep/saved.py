@@ -27,7 +27,10 @@ TABLE, ABOUT, FAILURES = "results.csv", "sweep.json", "failures.csv"
 FORMATS = ("pdf", "svg")
 _LARGEST_ABOUT = 2**30
 _ROWS_AT_ONCE = 5000
-_ALWAYS_DRAWN = ("loss_low", "loss_high", "loss_se", "difference", "difference_se", "trials")
+_ALWAYS_DRAWN = (
+    *("loss_low", "loss_high", "difference", "difference_low", "difference_high", "trials"),
+    *("exact_loss", "exact_error", "exact_regret"),
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -207,7 +210,9 @@ def _indices(about: dict[str, Any], table: "pd.DataFrame") -> dict[str, Any]:
     """By figure, rule and axis, for the figures that every point has."""
     axes, found = [axis_name(axis) for axis in about["axes"]], dict[str, Any]()
     for column in (name for name in about["plot"] if name in table):
-        for rule, values in table.groupby("rule", sort=False, observed=True)[column]:
+        for rule, rows in table.groupby("rule", sort=False, observed=True):
+            exact = column == "loss" and rows["exact_loss"].notna().all()
+            values = rows["exact_loss" if exact else column]
             if values.count() == about["points"]:
                 each = sensitivity.indices(values.to_numpy(float), axes, about["seed"])
                 found.setdefault(column, {})[rule] = each

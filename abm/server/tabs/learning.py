@@ -50,7 +50,10 @@ def _beliefs(live: Live) -> Markup:
     rule, members = live.observer.learned_rule, live.decision.members[:_MOST_POINTS]
     if rule is None:
         return card("What members believe", "None of these rules uses a learned accuracy.")
-    believed = np.array([first(member.agent.known_skill(rule).sensitivity) for member in members])
+    prior = live.model.task.prior
+    believed = np.array(
+        [first(member.agent.known_skill(rule).accuracy(prior)) for member in members]
+    )
     true = live.decision.accuracy[:_MOST_POINTS]
     lowest = 0.3 if min(believed.min(), true.min()) > 0.32 else 0.0
     ends = [lowest, 1.01]
