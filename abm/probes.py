@@ -62,7 +62,7 @@ def heeds_the_cue(sensor: Sensor, task: Task) -> bool:
 def votes_match_skill(sensor: Sensor, task: Task) -> bool:
     """Whether it says yes in each state about as often as its `skill` claims."""
     skill, yeses = sensor.skill(task), np.sum(_votes(sensor, task, 0) > 0, axis=1)
-    for claimed, count in zip((skill.sensitivity, 1 - skill.specificity), yeses, strict=True):
+    for claimed, count in zip((1 - skill.miss_rate, skill.false_alarm_rate), yeses, strict=True):
         low, high = Moments(_OPINIONS, _OPINIONS, count, count).interval(0, 1, BEYOND_NOISE)
         if not low - 1e-9 <= claimed <= high + 1e-9:
             return False

@@ -70,15 +70,16 @@ def evidence(
 ) -> None:
     """Show how often a Bayes factor misleads, and where to put its threshold."""
     from abm.experiments.evidence.bayes_factors import JEFFREYS
-    from abm.io.files import claim_folder
 
     source: dict[str, Any]
     if scenario is None:
         source = {"changes": o.read_changes(changes), "trials": trials, "seed": seed}
     else:
-        source = {"scenario": o.read_scenario(scenario, changes, plugins, trials, seed)}
-    if out:
-        claim_folder(out, overwrite)
+        source = {
+            "scenario": o.read_scenario(scenario, changes, plugins, seed=seed),
+            "trials": trials,
+        }
+    o.claim(out, overwrite)
     with executor_for(scheduler) as executor, o.progress_bar("Sampling") as progress:
         result = abm.evidence(
             **source,

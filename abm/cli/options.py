@@ -3,7 +3,7 @@
 import sys
 import time
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from abm.config.errors import InputError
+from abm.config.errors import InputError, remark
 
 if TYPE_CHECKING:
     from abm.experiments.result import Result
@@ -116,6 +116,16 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
                 due = time.monotonic() + 10
 
         yield advance
+
+
+def claim(out: Path | None, overwrite: bool, also: Collection[str] = ()) -> None:
+    """Refuse a folder before the work, and not after it."""
+    from abm.io.folder import OF_A_RESULT, Folder
+
+    if out:
+        Folder(out, overwrite, [*OF_A_RESULT, *also])
+    elif overwrite:
+        remark("--overwrite has no effect without --out.")
 
 
 def show(result: "Result", as_json: bool, out: Path | None = None, overwrite: bool = False) -> None:

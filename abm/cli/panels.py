@@ -45,11 +45,10 @@ def fit(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Learn from a real panel's votes, and recommend a rule."""
-    from abm.io.files import claim_folder
+    from abm.io.folder import OF_A_PANEL
 
     costs, named = o.read_changes(changes), _read_columns(columns)
-    if out:
-        claim_folder(out, overwrite)
+    o.claim(out, overwrite, OF_A_PANEL)
     result = abm.fit(
         votes, truth=truth, changes=costs, columns=named, positive=positive, sheet=sheet, seed=seed
     )
@@ -77,9 +76,11 @@ def decide(
 ) -> None:
     """Decide new cases with a fitted panel."""
     from abm.io import files
+    from abm.io.folder import OF_DECISIONS, Folder
 
     if out:
-        files.claim_folder(out, overwrite)
+        files.note_input(votes)
+        folder = Folder(out, overwrite, OF_DECISIONS)
     table = abm.decide(
         panel,
         votes,
@@ -92,7 +93,7 @@ def decide(
         tell=o.tell,
     )
     if out:
-        files.write_file(out / "decisions.csv", files.to_csv(table))
+        folder.write({"decisions.csv": files.to_csv(table)})
         o.tell(f"Saved {out / 'decisions.csv'}")
     if as_json:
         rows = table.astype(object).where(table.notna(), None).to_dict("records")

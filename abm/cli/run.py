@@ -9,6 +9,7 @@ from typer import Argument, Option
 import abm
 from abm.cli import options as o
 from abm.cli.cluster import Scheduler, executor_for
+from abm.config.errors import remark
 
 
 def run(
@@ -26,19 +27,32 @@ def run(
     votes: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Also save a table of simulated votes.")
     ] = None,
-    cases: Annotated[int, Option(min=1, help="How many cases that table holds.")] = 1000,
+    cases: Annotated[
+        int | None, Option(min=1, help="How many cases that table holds.  [default: 1000]")
+    ] = None,
 ) -> None:
     """Compare a scenario's rules by realised loss."""
-    from abm.io.files import claim_folder, to_csv, write_file
+    from abm.io.files import is_input, to_csv, write_file
 
     setup = o.read_scenario(scenario, changes, plugins, trials, seed).seeded()
+    if cases and not votes:
+        remark("--cases has no effect without --votes.")
+    if votes and is_input(votes):
+        raise abm.InputError(f"{votes}: is an input, and would be lost; choose another name")
     if votes and votes.exists() and not overwrite:
         raise abm.InputError(f"{votes}: already exists; choose another name, or pass --overwrite")
-    table = abm.simulate_votes(setup, cases) if votes else None
-    if out:
-        claim_folder(out, overwrite)
+    table = abm.simulate_votes(setup, cases or 1000) if votes else None
+    if out or not votes:
+        o.claim(out, overwrite)
     with executor_for(scheduler) as executor, o.progress_bar("Sampling") as progress:
-        result = abm.run(setup, exact=exact, workers=workers, executor=executor, progress=progress)
+        result = abm.run(
+            setup,
+            trials=setup.trials if trials else None,
+            exact=exact,
+            workers=workers,
+            executor=executor,
+            progress=progress,
+        )
     o.show(result, as_json, out, overwrite)
     if votes and table is not None:
         votes.parent.mkdir(parents=True, exist_ok=True)

@@ -125,14 +125,13 @@ def design(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Find how large a group, or any other key, must be to meet a target."""
-    from abm.io.files import claim_folder
 
     setup = o.read_scenario(scenario, changes, plugins, trials, seed)
-    if out:
-        claim_folder(out, overwrite)
+    o.claim(out, overwrite)
     key, values = _read_axis(vary)
     aims: dict[str, Any] = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
     how: dict[str, Any] = {"member_cost": member_cost, "exact": exact, "workers": workers}
+    how["trials"] = trials and setup.trials
     with executor_for(scheduler) as executor, o.progress_bar("Searching") as progress:
         result = abm.design(setup, key, values, **aims, **how, executor=executor, progress=progress)
     o.show(result, as_json, out, overwrite)

@@ -1,5 +1,6 @@
 """What we tell users when their input cannot be used."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -21,6 +22,15 @@ class InputError(ValueError):
     ...     print(error)
     condorcet-jury: world.prior: must be from 0 to 1, not 70; for 70% write 0.7
     """
+
+
+class Remark(UserWarning):
+    """Something that the user should know and that stops nothing, such as an idle option."""
+
+
+def remark(message: str) -> None:
+    """A warning in Python, and a note on standard error for a command."""
+    warnings.warn(message, Remark, stacklevel=3)
 
 
 class BadKey(ValueError):

@@ -11,8 +11,10 @@ from abm.engine.parallel import Progress
 from abm.experiments.estimates import as_row
 from abm.experiments.evidence.analysis import evidence
 from abm.experiments.evidence.thresholds import benefit, positive_predictive_power
+from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
 from abm.io import files
+from abm.io.folder import OF_A_RESULT, Folder
 from abm.numerics.arrays import Floats
 from abm.opinion import Skill
 from abm.rules import CostWeighted, ballots_for_votes
@@ -76,7 +78,7 @@ def figures(
         {"seed": 1, "members": {"observer": {"sensor": "spectrum"}}} | given, "figures"
     )
     if out is not None:
-        files.claim_folder(out, overwrite)
+        Folder(out, overwrite, OF_A_RESULT)
     spread, variations = evidence(scenario, workers=workers).to_dict(), {}
     for done, (name, keys) in enumerate(VARIATIONS.items(), 1):
         if progress:
@@ -190,5 +192,5 @@ class FiguresResult(Result):
     def page(self) -> Page:
         return views.page(self.to_dict())
 
-    def _report(self, page: Page, plots: "dict[str, Figure]") -> dict[str, str | bytes]:
-        return {**super()._report(page, plots), **render_plots(plots, "pdf")}
+    def _report(self, plots: "dict[str, Figure]", repeat: Repeat) -> dict[str, str | bytes]:
+        return {**super()._report(plots, repeat), **render_plots(plots, "pdf")}

@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
+from abm.io.folder import Folder
 from abm.scenario import plugins
 from abm.scenario.definition import Scenario
 
@@ -48,10 +49,18 @@ class Repeat:
             words += _as_flags(_FLAGS.get(name, name).replace("_", "-"), value)
         return cls(saved, shlex.join(words))
 
+    def placed_in(self, folder: Folder) -> "Repeat":
+        """With other names for its files where the folder's are taken."""
+        files, command = {}, self.command
+        for name, content in self.files.items():
+            files[free := folder.name_for(name, content)] = content
+            command = command.replace(name, free)
+        return Repeat(files, command, self.remark)
+
     @property
     def scenario(self) -> str:
         """The text of the scenario, if there is one."""
-        return self.files.get(SCENARIO, b"").decode()
+        return next(iter(self.files.values()), b"").decode()
 
 
 def _as_flags(flag: str, value: Any) -> list[str]:

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from abm.config.errors import InputError
-from abm.experiments.repeat import Repeat
+from abm.experiments.repeat import SCENARIO, Repeat
 from abm.io import files
+from abm.io.folder import Folder
 from abm.views.page import Page
 from abm.views.report import page_as_html, render_plots, render_report
 
@@ -51,25 +52,31 @@ class Result:
 
     def save(self, folder: str | Path, overwrite: bool = False) -> Path:
         """Write what `--out` does: the table, the JSON, the plots, a report and the scenario."""
-        folder = files.claim_folder(folder, overwrite)
-        for name, content in self._files().items():
-            files.write_file(folder / name, content)
-        return folder
+        data = self._data()
+        target = Folder(folder, overwrite, [*(data.keys() - {SCENARIO}), "report.html"])
+        repeat = self._repeat().placed_in(target)
+        target.write({**data, **repeat.files, **self._report(self.plots(), repeat)}, alone=True)
+        return target.path
 
     def _repeat(self) -> Repeat:
         return Repeat()
 
-    def _files(self) -> dict[str, str | bytes]:
-        """The contents of the folder, by name."""
-        data = {
+    def _data(self) -> dict[str, str]:
+        """The files that hold its figures, by name."""
+        return {
             "result.json": files.to_json(self.to_dict() | {"versions": files.versions()}),
             "results.csv": files.to_csv(self.to_frame()),
         }
-        return {**data, **self._repeat().files, **self._report(self.page(), self.plots())}
 
-    def _report(self, page: Page, plots: "dict[str, Figure]") -> dict[str, str | bytes]:
-        images, repeat = render_plots(plots, "png"), self._repeat()
-        html = render_report(page, images, repeat.scenario, repeat.command, repeat.remark)
+    def _long_page(self) -> Page:
+        """For the report, which has more room than a terminal."""
+        return self.page()
+
+    def _report(self, plots: "dict[str, Figure]", repeat: Repeat) -> dict[str, str | bytes]:
+        images = render_plots(plots, "png")
+        html = render_report(
+            self._long_page(), images, repeat.scenario, repeat.command, repeat.remark
+        )
         return {**images, "report.html": html}
 
     def __repr__(self) -> str:

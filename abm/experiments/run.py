@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from abm import exact as exactly
 from abm import validity
-from abm.config.errors import InputError, in_words
+from abm.config.errors import InputError, in_words, remark
 from abm.engine.parallel import Progress
 from abm.engine.sampling import Sampler
 from abm.experiments import estimates
@@ -19,6 +19,7 @@ from abm.experiments.weights import weights_by_rule
 from abm.io import files
 from abm.numerics.tally import Tally
 from abm.rules import Quorum
+from abm.scenario import idle
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import ScenarioLike, load
 from abm.views import run as views
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from abm.model import GroupModel
+
+IDLE_TRIALS = "--trials has no effect with --exact, which samples nothing."
 
 
 def run(
@@ -66,6 +69,8 @@ def run(
     >>> round(result.rules["log-odds"]["loss"], 2), round(result.rules["log-odds"]["exact_loss"], 5)
     (0.07, 0.07336)
     """
+    if exact and trials is not None:
+        remark(IDLE_TRIALS)
     scenario = load(scenario).using(model).seeded(trials, seed)
     prepared = (solvable(scenario) if exact else scenario).prepared()
     tally = None if exact else Sampler(prepared).sample(workers, executor, progress)
@@ -155,7 +160,7 @@ class RunResult(Result):
 
     @property
     def notes(self) -> list[str]:
-        """Why a user's own code has no exact loss, or wider errors than its trials suggest."""
+        """Settings that have no effect, and why an exact loss is missing or an error wide."""
         by_reason: dict[str, list[str]] = {}
         for rule in self.scenario.all_rules:
             if rule.label in self.calculated.keys() - self.exact.keys():
@@ -168,14 +173,27 @@ class RunResult(Result):
                 own := validity.own_obstacle(self.scenario, rule)
             ):
                 by_reason.setdefault(own, []).append(rule.label)
-        notes = [f"No exact loss for {in_words(x)}: {reason}." for reason, x in by_reason.items()]
+        notes = idle.remarks(self.scenario)
+        notes += [f"No exact loss for {in_words(x)}: {reason}." for reason, x in by_reason.items()]
         if self.tally and ("clusters",) in self.tally.sums:
             notes.append(
                 "Your code shares a random draw among replicate groups, so errors are taken across "
                 f"{self.tally['clusters']:,} separate models. One draw for each replicate group "
                 "would be faster and more precise."
             )
+        if self.tally and (rare := self._rare_state(self.tally)):
+            notes.append(rare)
         return notes
+
+    def _rare_state(self, tally: Tally) -> str | None:
+        prior, fewest = self.scenario.world.prior, min(estimates.cases_by_state(tally))
+        seldom = 0 < min(prior, 1 - prior) < 0.01 and fewest < 100
+        if not seldom or validity.mix_is_free(self.scenario):
+            return None
+        return (
+            f"The rarer state came up in only {fewest} decisions, since here it cannot be drawn "
+            "more often than the prior says. Go by the intervals, and not by the standard errors."
+        )
 
     @property
     def conclusion(self) -> str:

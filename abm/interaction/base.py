@@ -122,6 +122,10 @@ class Interaction(Component, Choice):
     def check(self, scenario: "Scenario") -> None:
         """Raise `BadKey` if one of its keys makes no sense in this scenario."""
 
+    def idle_keys(self, scenario: "Scenario") -> dict[str, str]:
+        """Each of its keys that can have no effect in this scenario, and why."""
+        return {}
+
     def extra_rules(self, rules: Sequence[Rule]) -> list[Rule]:
         """Rules to score besides these."""
         return []

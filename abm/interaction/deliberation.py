@@ -63,6 +63,15 @@ class Deliberation(Interaction):
         if self.update == "cascade" and (reason := _against_a_cascade(scenario)):
             raise BadKey("update", f"cannot be 'cascade': {reason}")
 
+    def idle_keys(self, scenario: "Scenario") -> dict[str, str]:
+        if scenario.size == 1 and self.update != "cascade":
+            return dict.fromkeys(("update", "rounds", "network"), "there is only one member")
+        if self.update == "cascade":
+            return {"rounds": "a cascade has no rounds"}
+        if self.rounds == 0:
+            return dict.fromkeys(("update", "network"), "there are no rounds of talk")
+        return {}
+
     def extra_rules(self, rules: Sequence[Rule]) -> list[Rule]:
         return [] if any(isinstance(rule, Consensus) for rule in rules) else [Consensus()]
 

@@ -12,8 +12,8 @@ from abm.interaction import learning_curves
 from abm.interaction.base import Interaction, Summary
 from abm.interaction.records import Record
 from abm.opinion import Skill
-from abm.rules import LogOdds, Majority, Rule
-from abm.sensors import Sensor
+from abm.rules import Confidence, Evidence, LogOdds, Majority, MostConfident, Rule
+from abm.sensors import Accuracy, Sensor
 from abm.views.page import Table
 
 if TYPE_CHECKING:
@@ -74,6 +74,25 @@ class Learning(Interaction):
             if self.drift and type(cohort.sensor).drifted is Sensor.drifted:
                 who = f"the {cohort.sensor.kind} members of '{name}'"
                 raise BadKey("drift", f"is not defined for {who}; remove it")
+
+    def idle_keys(self, scenario: "Scenario") -> dict[str, str]:
+        scoring, idle = ("feedback", "feedback_rate", "forgetting"), dict[str, str]()
+        if self.feedback_rate == 0:
+            idle |= dict.fromkeys(("feedback", "forgetting"), "there is never any feedback")
+        if self.steps == 2:
+            idle["forgetting"] = "a record has no time to fade in two steps"
+        if self.steps == 1:
+            idle |= dict.fromkeys((*scoring, "drift"), "a life has only one step")
+        if not any(self.would_teach(x, scenario) and not x.known for x in scenario.all_rules):
+            keys = (*scoring, "prior_right", "prior_wrong")
+            idle |= dict.fromkeys(keys, "none of these rules uses a learned track record")
+        return idle
+
+    def would_teach(self, rule: Rule, scenario: "Scenario") -> bool:
+        """Whether a record matters to this rule. Confidence that is felt is not learned."""
+        if type(rule) not in (Confidence, Evidence, MostConfident):
+            return rule.uses_skill
+        return any(isinstance(x.sensor, Accuracy) for x in scenario.group.cohorts.values())
 
     def extra_rules(self, rules: Sequence[Rule]) -> list[Rule]:
         extra: list[Rule] = []

@@ -5,9 +5,12 @@ import logging
 import platform
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import file_digest
 from itertools import islice
 from math import isfinite
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from abm.config.errors import InputError
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 """The version of every format that we write."""
 NEWER = "from a newer release; upgrade consensus-abm"
+_inputs: set[Path] = set()
 
 
 # It logs what `decode` goes on to report properly.
@@ -56,17 +60,34 @@ def check_format(version: int, source: object) -> None:
         raise InputError(f"{source}: format: is {version}, {NEWER}")
 
 
-def claim_folder(folder: str | Path, overwrite: bool = False) -> Path:
-    """Make a folder for results, refusing one that already holds files."""
-    folder = Path(folder)
+def note_input(path: Path) -> None:
+    """Remember that the user gave us this file, so that no result replaces it."""
+    _inputs.add(path.resolve())
+
+
+def is_input(path: Path) -> bool:
+    """Whether it was read as a scenario, a plug-in or a table."""
+    return path.resolve() in _inputs and path.exists()
+
+
+def digest(path: Path) -> str | None:
+    """Of a file's bytes; None if it is no file that can be read."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        occupied = any(folder.iterdir())
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def check_writable(folder: Path) -> None:
+    """Fail before the work and not after it, with the system's own reason."""
+    try:
+        with TemporaryFile(dir=folder):
+            pass
     except OSError as error:
-        raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
-    if occupied and not overwrite:
-        raise InputError(f"{folder}: is not empty; choose another folder, or pass --overwrite")
-    return folder
+        raise OSError(error.errno, error.strerror, str(folder)) from None
 
 
 def to_json(data: Any) -> str:
@@ -111,8 +132,11 @@ def write_file(path: Path, content: str | bytes | Iterable[str]) -> None:
             for piece in pieces:
                 file.write(piece.encode() if isinstance(piece, str) else piece)
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def versions() -> dict[str, str]:

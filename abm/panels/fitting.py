@@ -181,18 +181,18 @@ class FitResult(Result):
     def plots(self) -> "dict[str, Figure]":
         return views.plots(self.to_dict())
 
-    def _files(self) -> dict[str, str | bytes]:
+    def _data(self) -> dict[str, str]:
         data, panel = self.to_dict(), self.fitted.panel
         rho = data["correlation"] or 0.0
-        return super()._files() | {
+        return super()._data() | {
             "panel.json": files.to_json(self.fitted.to_dict()),
             "scenario.toml": storage.scenario(panel, rho),
             "recruits.toml": storage.recruits(panel, self.panel_fit.records.prior, rho),
             "members.csv": files.to_csv(pd.DataFrame(data["panel"])),
         }
 
-    def _report(self, page: Page, plots: "dict[str, Figure]") -> dict[str, str | bytes]:
-        return super()._report(views.page(self.to_dict(), most_members=500), plots)
+    def _long_page(self) -> Page:
+        return views.page(self.to_dict(), most_members=500)
 
 
 def _rounded(value: Any) -> Any:

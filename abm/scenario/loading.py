@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from abm.config.errors import InputError, suggest
-from abm.io.files import read_text
+from abm.io.files import note_input, read_text
 from abm.scenario.definition import Scenario
 
 LARGEST_FILE = 64 * 2**20
@@ -69,6 +69,7 @@ def load(scenario: ScenarioLike, changes: Mapping[str, Any] | None = None) -> Sc
         elif not path.exists():
             cure = suggest(path.stem, bundled)
             raise InputError(f"{scenario}: is neither a file nor a bundled scenario; {cure}")
+        note_input(path)
         scenario = parse(read_text(path, LARGEST_FILE), str(scenario), path.parent)
     return scenario.with_changes(changes) if changes else scenario
 

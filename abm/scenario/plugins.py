@@ -13,6 +13,7 @@ from abm.config.kinds import MemberKind, ModelKind, Named, as_kind, is_built_in
 from abm.config.traits import Distribution
 from abm.interaction import Interaction
 from abm.interaction.networks import Network
+from abm.io.files import note_input
 from abm.rules import Rule
 from abm.sensors import Sensor
 
@@ -40,6 +41,7 @@ def load_plugin(path: str | Path) -> None:
     """Run a Python file, so that scenarios can name the classes that it defines."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such plug-in file")
+    note_input(Path(path))
     source, before = Path(path).read_bytes(), own_classes()
     try:
         names = runpy.run_path(str(path), run_name=MODULE)

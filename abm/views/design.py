@@ -72,7 +72,7 @@ def page(data: Data) -> Page:
         how = f"up to {data['trials']:,} trials a value, seed {data['seed']}"
         parts.append(f"Sampled rules: {how}; ranges hold with 95% confidence.")
     parts += filter(None, (_caveat(rule, each, key) for rule, each in rules.items()))
-    return Page(data["title"] or "Design", parts)
+    return Page(data["title"] or "Design", [*parts, *data.get("notes", ())])
 
 
 @styled

@@ -18,11 +18,6 @@ if TYPE_CHECKING:
 Data = dict[str, Any]
 TALK = ("unanimous_right", "unanimous_right_se", "mean_rounds", "mean_rounds_se")
 """What is plotted unasked if the members deliberate."""
-PLOTS = (
-    *(name + kind for name in COLUMNS for kind in ("", "-map", "-sensitivity")),
-    *("gain", "winner", "speed-accuracy"),
-)
-"""Every name that `plots` may give."""
 _MOST_ROWS = 30
 _FEW_FACETS = 6
 
@@ -71,6 +66,9 @@ def page(about: Data, table: "pd.DataFrame") -> Page:
         parts.append(f"Not plotted, as no point has it: {', '.join(missing)}.")
     for column, rules in about.get("sensitivity", {}).items():
         parts += [f"Sobol indices of {COLUMNS.get(column, column)}", _indices(rules)]
+    parts += about.get("notes", ())
+    if reused := about.get("reused"):
+        parts.append(f"Reused {reused:,} of {counted(points, 'point')} from an earlier run.")
     if failures:
         parts += [f"Point {x['point']} ({x['at']}) failed: {x['error']:.300}" for x in failures[:5]]
         conclusion = f"{len(failures):,} of {points:,} points failed. {conclusion}".strip()

@@ -1,6 +1,7 @@
 """`abm design`: how large a group, or any other key, must be."""
 
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import dropwhile
 from math import ceil, isfinite
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm import validity
-from abm.config.errors import BadKey, InputError, if_percent
+from abm.config.errors import BadKey, InputError, if_percent, remark
 from abm.config.settings import as_key
 from abm.engine.parallel import Progress
 from abm.experiments.axes import Axis, plain, takes_whole_numbers
@@ -17,10 +18,11 @@ from abm.experiments.design.evaluation import Evaluator
 from abm.experiments.design.searches import Answer, Cheapest, Search, Smallest, Targets
 from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
-from abm.experiments.run import solvable
+from abm.experiments.run import IDLE_TRIALS, solvable
 from abm.group import Group
 from abm.io import files
 from abm.numerics.arrays import Floats
+from abm.scenario import idle
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import ScenarioLike, load
 from abm.sensors import Accuracy
@@ -79,6 +81,8 @@ def design(
     >>> result.rules["majority"]["value"]
     19
     """
+    if exact and trials is not None:
+        remark(IDLE_TRIALS)
     base = load(scenario).using(model).model_copy(update={"sweep": None}).seeded(trials, seed)
     asked = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
     asked = {name: target for name, target in asked.items() if target is not None}
@@ -114,8 +118,19 @@ def design(
     if evaluator.first_refusal and not any(search.seen for search in searches.values()):
         raise evaluator.first_refusal
     rules = {rule: answers.get(rule) or _answer(search) for rule, search in searches.items()}
-    question = {"vary": vary, "targets": asked, "member_cost": member_cost}
+    question: dict[str, Any] = {"vary": vary, "targets": asked, "member_cost": member_cost}
+    if notes := _idle_throughout(base, vary, candidates):
+        question["notes"] = notes
     return DesignResult(base, question, rules, searches)
+
+
+def _idle_throughout(base: Scenario, key: str, values: list[Any]) -> list[str]:
+    """The remarks that hold near both ends of the search, and in its middle."""
+    found: list[list[str]] = []
+    for value in {values[len(values) * eighth // 8] for eighth in (1, 4, 7)}:
+        with suppress(InputError):
+            found.append(idle.remarks(base.with_changes({key: value})))
+    return [each for each in found[0] if all(each in x for x in found)] if found else []
 
 
 def _targets(base: Scenario, key: str, asked: dict[str, Any], cost: float | None) -> Targets:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm import validity
-from abm.config.errors import InputError
+from abm.config.errors import InputError, remark
 from abm.engine.parallel import Progress
 from abm.experiments.estimates import as_row
 from abm.experiments.evidence import closed_forms
@@ -117,6 +117,8 @@ def evidence(
             )
             raise InputError(f"{scenario.source}: trials: only one state came up; {cure}")
     else:
+        if trials is not None:
+            remark("--trials has no effect, as there is a closed form; --no-exact would simulate.")
         seen = closed_forms.solve(pooled, levels)
     caveats = validity.doubts(pooled)
     about = {

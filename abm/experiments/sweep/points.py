@@ -1,9 +1,8 @@
 """One point of a sweep: its scenario, and its rows of the table."""
 
-import hashlib
-import inspect
 from concurrent.futures import BrokenExecutor, CancelledError
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from abm.config.errors import InputError
@@ -13,15 +12,16 @@ from abm.experiments import estimates
 from abm.experiments.estimates import as_row
 from abm.experiments.run import RunResult, run, solvable
 from abm.experiments.sweep import precision
+from abm.experiments.sweep.fingerprint import noting_reads
 from abm.experiments.sweep.plan import Point, cell
 from abm.experiments.sweep.store import Row
+from abm.scenario import idle
 from abm.scenario.definition import Scenario
-from abm.scenario.plugins import MODULE, own_classes
+from abm.scenario.plugins import own_classes
 from abm.views.grid import COLUMNS
 
 _LONG = 200
 """A point of more jobs than this, some 20 seconds, is shared among the workers."""
-_LIBRARIES = ("abm.", "pydantic", "builtins", "mesa", "typing")
 _TAKEN = ("trials", "point", *COLUMNS)
 
 
@@ -35,6 +35,8 @@ class Outcome:
     failure: str | None = None
     trials: int = 0
     jobs: int = 0
+    read: dict[str, str | None] = field(default_factory=dict)
+    """The digest of each file that the user's code read."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,10 @@ class PointRunner:
     precision: float | None
     classes: list[type[Named]]
     """Users' classes, which travel with the job so that workers know their names."""
+    has_own_code: bool
 
-    def check(self, number: int, point: Point) -> None:
-        """Refuse a point that could not run."""
+    def check(self, number: int, point: Point) -> list[str]:
+        """Refuse a point that could not run, and remark on settings that have no effect there."""
         try:
             scenario = self.base.with_changes(point)
             if self.exact:
@@ -58,9 +61,19 @@ class PointRunner:
                 precision.check_reach(scenario, self.precision)
         except InputError as error:
             raise InputError(f"{error}\n(at point {number + 1}: {describe(point)})") from None
+        return idle.remarks(scenario)
 
     def __call__(self, job: tuple[int, Point]) -> Outcome:
-        number, point = job
+        read: dict[str, str | None] = {}
+        with self.noting_reads(read):
+            outcome = self._run(*job)
+        return replace(outcome, read=read) if read else outcome
+
+    def noting_reads(self, read: dict[str, str | None]) -> AbstractContextManager[None]:
+        """Ours reads no file, so only a user's code is watched."""
+        return noting_reads(read) if self.has_own_code else nullcontext()
+
+    def _run(self, number: int, point: Point) -> Outcome:
         try:
             if self.classes and not set(self.classes) <= set(own_classes()):
                 raise RuntimeError("this worker has another plug-in of the same name; restart it")
@@ -111,25 +124,3 @@ def _tabulated(number: int, point: Point, result: RunResult) -> Outcome:
 def describe(point: Point) -> str:
     """Such as `world.prior = 0.2, trials = 1000`."""
     return ", ".join(f"{key} = {cell(value)!s:.80}" for key, value in point.items())
-
-
-def fingerprint(thing: Any) -> str:
-    """Changes with a user's class, function or object, so that old results are not reused."""
-    import cloudpickle
-
-    if isinstance(thing, type):  # a class never pickles the same way twice
-        owners = [each for each in thing.__mro__ if not each.__module__.startswith(_LIBRARIES)]
-        parts = [part for owner in owners for part in vars(owner).values()]
-        digest = hashlib.sha256(thing.__qualname__.encode())
-    else:
-        parts, digest = [thing], hashlib.sha256(cloudpickle.dumps(thing))
-    for function in filter(inspect.isfunction, parts):
-        try:
-            lines, first = inspect.findsource(function)
-        except OSError:
-            digest.update(function.__code__.co_code)
-            continue
-        # A plug-in's helpers count too. A script's other lines, such as its plots, do not.
-        whole = function.__module__ == MODULE
-        digest.update("".join(lines if whole else inspect.getblock(lines[first:])).encode())
-    return digest.hexdigest()[:16]

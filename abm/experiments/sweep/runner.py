@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing
@@ -10,13 +11,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from abm.config.errors import InputError
+from abm.config.errors import InputError, remark
 from abm.config.settings import Settings, fields_of
 from abm.engine.parallel import Progress, as_finished
 from abm.experiments.repeat import Repeat
+from abm.experiments.run import IDLE_TRIALS
 from abm.experiments.sweep import saved, store
+from abm.experiments.sweep.fingerprint import UNKNOWN, fingerprint, of_this_package
 from abm.experiments.sweep.plan import Plan, Point, cell
-from abm.experiments.sweep.points import Outcome, PointRunner, describe, fingerprint
+from abm.experiments.sweep.points import Outcome, PointRunner, describe
 from abm.experiments.sweep.saved import SweepResult
 from abm.io import files
 from abm.scenario.loading import ScenarioLike, load
@@ -56,7 +59,7 @@ def sweep(
         Entries to add to [sweep], or to replace there. None removes one.
     out, overwrite
         A folder in which each point is saved as it finishes, so that the same call goes on from
-        there; and whether another sweep in it may be replaced.
+        there; and whether to replace another sweep in it, or to redo this one if it is finished.
     precision
         The standard error to bring each loss down to, in place of `trials`.
     plot
@@ -73,6 +76,8 @@ def sweep(
     scenario = load(scenario).using(model)
     if trials is not None and precision is not None:
         raise InputError("trials: clashes with precision, which sets them; give only one")
+    if exact and trials is not None:
+        remark(IDLE_TRIALS)
     # What the caller fixes overrides the file.
     changes: dict[str, Any] = {} if seed is None else {"seed": None}
     changes |= {} if trials is None else dict.fromkeys(("trials", "exact", "precision"))
@@ -84,9 +89,11 @@ def sweep(
         if seed is None and scenario.seed is None and kept.identity:
             seed = kept.identity.get("seed")
         base = scenario.model_copy(update={"sweep": None}).seeded(trials, seed)
-        classes = classes_named(base.to_dict(), plan.table)
-        runner = PointRunner(base, plan.options.exact, plan.options.precision, classes)
-        sweep_run = _SweepRun(plan, runner, kept, progress)
+        tables = [base.to_dict(), plan.table]
+        classes = classes_named(*tables)
+        own_code = bool(classes) or not _is_plain_data(tables)
+        runner = PointRunner(base, plan.options.exact, plan.options.precision, classes, own_code)
+        sweep_run = _SweepRun(plan, runner, kept, overwrite, progress)
         sweep_run.run(workers, executor)
         result = saved.write(kept, sweep_run.about(), sweep_run.failures)
         result = replace(result, sources=sweep_run.repeat.files)
@@ -100,28 +107,42 @@ class _SweepRun:
     """Works through the points that the store lacks."""
 
     def __init__(
-        self, plan: Plan, runner: PointRunner, kept: store.Store, progress: Progress | None
+        self,
+        plan: Plan,
+        runner: PointRunner,
+        kept: store.Store,
+        overwrite: bool,
+        progress: Progress | None,
     ) -> None:
         self.plan, self.runner, self.kept = plan, runner, kept
         self.progress = progress or (lambda done, total: None)
         self.identity = _identity(plan, runner)
+        self.settled = bytearray(plan.size)
         self.resumed = kept.holds(self.identity)
-        self.settled = kept.finished(plan.size) if self.resumed else bytearray(plan.size)
-        self.done = self.settled.count(1)
+        if self.resumed and f'"{UNKNOWN}"' in json.dumps(self.identity):
+            remark("No point is reused, as your code holds an object that cannot be compared.")
+            self.resumed = False
+        elif self.resumed:
+            finished = kept.finished(plan.size)
+            self.resumed = not (overwrite and all(finished))
+            self.settled = finished if self.resumed else self.settled
+        self.done = self.reused = self.settled.count(1)
         self.failures: list[dict[str, Any]] = []
+        self.remarks = Counter[str]()
 
     def run(self, workers: int | None, executor: Executor | None) -> None:
-        for number, point in self._pending():
-            self.runner.check(number, point)
+        base, folder, read = self.runner.base, self.kept.folder, dict[str, str | None]()
+        for number, point in enumerate(self.plan.points(base.seed)):
+            with self.runner.noting_reads(read):
+                self.remarks.update(self.runner.check(number, point))
             self.progress(self.done, self.plan.size)
         if not self.resumed:
-            saved.clear(self.kept.folder)
+            folder.clear()
             self.kept.begin(self.identity)
-        base = self.runner.base
+        self.kept.depend_on(read)
         repeatable = base.model_copy(update={"sweep": self.plan.table, "trials": base.trials})
-        self.repeat = Repeat.of("sweep", repeatable, resolved=False, out="again")
-        for name, content in self.repeat.files.items():
-            files.write_file(self.kept.folder / name, content)
+        self.repeat = Repeat.of("sweep", repeatable, resolved=False, out="again").placed_in(folder)
+        folder.write(self.repeat.files)
         deaths: list[int] = []
         while self.done < self.plan.size:
             try:
@@ -141,6 +162,7 @@ class _SweepRun:
         jobs = as_finished(self.runner, self._pending(), count, workers, executor, _QUICKEST_POINT)
         with closing(jobs):
             for _, outcome in jobs:
+                self.kept.depend_on(outcome.read)
                 if outcome.jobs:
                     long.append(outcome)
                 else:
@@ -190,20 +212,30 @@ class _SweepRun:
             "axes": axes,
             "scenario": _as_json(base.to_dict(resolved=True)),
             "plugins": self.identity["plug-ins"],
-            "repeat": {"command": self.repeat.command, "remark": self.repeat.remark},
+            "repeat": {
+                "command": self.repeat.command,
+                "remark": self.repeat.remark,
+                "files": list(self.repeat.files),
+            },
+            "reused": self.reused,
+            "notes": [
+                x if count == self.plan.size else f"At {count:,} of the points, {x}"
+                for x, count in self.remarks.most_common(20)
+            ],
             "versions": files.versions(),
         }
 
 
 def _identity(plan: Plan, runner: PointRunner) -> dict[str, Any]:
     """All that the figures depend on, so that two sweeps never mix in one table."""
-    base = runner.base
+    base, versions = runner.base, files.versions()
     apart = ("format", "title", "seed", "trials", "sweep")
     table = {key: x for key, x in plan.table.items() if key not in ("plot", "exact", "precision")}
     sampled = not (runner.exact or runner.precision)
-    identity = {
+    identity: dict[str, Any] = {
         "format": files.FORMAT,
-        "release": files.versions()["consensus-abm"],
+        "release": versions["consensus-abm"],
+        "software": [of_this_package(), *(x for name, x in versions.items() if name != "python")],
         "scenario": {key: value for key, value in base.to_dict().items() if key not in apart},
         "seed": base.seed,
         "trials": base.trials if sampled else None,
@@ -211,13 +243,25 @@ def _identity(plan: Plan, runner: PointRunner) -> dict[str, Any]:
         "points": [plan.keys, table],
         "plug-ins": {each.kind: fingerprint(each) for each in runner.classes},
     }
-    return _as_json(identity)
+    # Edges may name members by their number in the file.
+    if "edges" in json.dumps(_as_json([base.to_dict(), table])):
+        identity["order of cohorts"] = [list(base.members), json.dumps(_as_json(table))]
+    return dict(_as_json(identity))
 
 
-def _as_json(data: dict[str, Any]) -> dict[str, Any]:
+def _is_plain_data(tables: object) -> bool:
+    """Whether a file could hold them, with no function or other object of the user's."""
+    try:
+        json.dumps(tables)
+    except TypeError:
+        return False
+    return True
+
+
+def _as_json(data: object) -> Any:
     def stand_in(thing: Any) -> Any:
         if isinstance(thing, Settings):
             return {key: getattr(thing, key) for key in fields_of(type(thing))}
         return fingerprint(thing)
 
-    return dict(json.loads(json.dumps(data, default=stand_in)))
+    return json.loads(json.dumps(data, default=stand_in))

@@ -14,6 +14,7 @@ from abm.experiments.sweep import sensitivity
 from abm.experiments.sweep.plan import read_options
 from abm.experiments.sweep.store import Store
 from abm.io import files
+from abm.io.folder import Folder
 from abm.views import sweep as views
 from abm.views.grid import axis_name
 from abm.views.page import Page
@@ -82,17 +83,17 @@ class SweepResult(Result):
         """Write the plots and the report into the folder; `also` is pdf or svg."""
         if self.folder is None:
             raise InputError("this sweep has no folder; give `sweep` one as `out`")
-        drawn = self._report(self.page(), plots := self.plots())
-        for name, content in {**drawn, **(render_plots(plots, also) if also else {})}.items():
-            files.write_file(self.folder / name, content)
+        drawn = self._report(plots := self.plots(), self._repeat())
+        folder = Folder(self.folder, True, ["report.html"])
+        folder.write({**drawn, **(render_plots(plots, also) if also else {})})
         return self
 
     def _repeat(self) -> Repeat:
-        return Repeat(self.sources, **self.about["repeat"])
+        recorded = self.about["repeat"]
+        return Repeat(self.sources, recorded["command"], recorded["remark"])
 
-    def _files(self) -> dict[str, str | bytes]:
-        data = {ABOUT: files.to_json(self.about), TABLE: files.to_csv(self.to_frame())}
-        return {**data, **self.sources, **self._report(self.page(), self.plots())}
+    def _data(self) -> dict[str, str]:
+        return {ABOUT: files.to_json(self.about), TABLE: files.to_csv(self.to_frame())}
 
 
 def redraw(
@@ -135,22 +136,17 @@ def redraw(
     for column in chosen.get("plot", ()):
         if column not in result.table:
             raise InputError(f"{folder / TABLE}: has no column '{column}'; plot another")
-    sources = [*folder.glob(SCENARIO), *sorted(folder.glob("plugin[0-9]*-*"))]
-    return replace(result, sources={x.name: x.read_bytes() for x in sources}).draw(also)
+    sources = [folder / Path(name).name for name in result.about["repeat"]["files"]]
+    return replace(result, sources={x.name: x.read_bytes() for x in sources if x.is_file()}).draw(
+        also
+    )
 
 
-def _unrecorded_repeat(folder: Path, about: dict[str, Any]) -> dict[str, str]:
+def _unrecorded_repeat(folder: Path, about: dict[str, Any]) -> dict[str, Any]:
     """For a sweep.json that does not say how to repeat it."""
     plugins = " --plugin FILE.py" if about["plugins"] else ""
-    command = f"abm sweep {SCENARIO} --out again{plugins}"
-    return {"command": command if (folder / SCENARIO).exists() else ""}
-
-
-def clear(folder: Path) -> None:
-    """Remove what an earlier sweep wrote, and nothing else."""
-    plots = [f"{name}.{kind}" for name in views.PLOTS for kind in ("png", *FORMATS)]
-    for name in (ABOUT, TABLE, SCENARIO, FAILURES, "report.html", *plots):
-        (folder / name).unlink(missing_ok=True)
+    command = f"abm sweep {SCENARIO} --out again{plugins}" if (folder / SCENARIO).exists() else ""
+    return {"command": command, "remark": "", "files": [SCENARIO]}
 
 
 def write(kept: Store, about: dict[str, Any], failures: list[dict[str, Any]]) -> SweepResult:
@@ -158,12 +154,12 @@ def write(kept: Store, about: dict[str, Any], failures: list[dict[str, Any]]) ->
     import pandas as pd
 
     folder, failures = kept.folder, sorted(failures, key=lambda each: each["point"])
-    files.write_file(folder / TABLE, _csv_parts(kept, _keys(about)))
-    (folder / FAILURES).unlink(missing_ok=True)
+    folder.write_long(TABLE, _csv_parts(kept, _keys(about)))
+    folder.remove(FAILURES)
     if failures:
-        files.write_file(folder / FAILURES, files.to_csv(pd.DataFrame(failures)))
-    result = _read(folder, about | {"failures": failures})
-    files.write_file(folder / ABOUT, files.to_json(result.about))
+        folder.write({FAILURES: files.to_csv(pd.DataFrame(failures))})
+    result = _read(folder.path, about | {"failures": failures})
+    folder.write({ABOUT: files.to_json(result.about)})
     return result
 
 

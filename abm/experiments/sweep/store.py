@@ -2,13 +2,14 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from abm.config.errors import InputError
 from abm.io import files
+from abm.io.folder import OF_A_SWEEP, Folder
 
 NAME = "points.sqlite"
 _AFRESH = "choose another folder, or pass --overwrite to replace it"
@@ -19,6 +20,7 @@ PRAGMA synchronous = NORMAL;
 BEGIN EXCLUSIVE;
 CREATE TABLE IF NOT EXISTS sweep (identity TEXT);
 CREATE TABLE IF NOT EXISTS points (number INTEGER PRIMARY KEY, header TEXT, rows TEXT);
+CREATE TABLE IF NOT EXISTS inputs (path TEXT, digest TEXT, UNIQUE (path, digest));
 COMMIT;
 """
 
@@ -29,24 +31,29 @@ Row = dict[str, Any]
 def opened(folder: Path, overwrite: bool) -> Iterator["Store"]:
     """The folder's store, which no other sweep can open meanwhile."""
     path, existed = folder / NAME, folder.exists()
-    files.claim_folder(folder, overwrite or path.exists())
+    is_new = not path.exists()
+    claimed = Folder(folder, overwrite or not is_new, OF_A_SWEEP)
     database, unused = None, False
     try:
         database = sqlite3.connect(path, timeout=0, isolation_level=None)
         database.executescript(_SET_UP)
-        store = Store(database, folder, overwrite)
+        store = Store(database, claimed, overwrite)
         try:
             yield store
         finally:
-            unused = store.identity is None
+            unused = is_new and store.identity is None
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             cure = "wait for it, or choose another folder"
             raise InputError(f"{folder}: another sweep is writing here; {cure}") from None
         if error.sqlite_errorname.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
             raise InputError(f"{path}: is damaged ({error}); choose another folder") from None
-        cure = "make room, then repeat the command to go on from here"
-        raise OSError(f"{path}: {error}; {cure}") from None
+        if error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")):
+            path.open("ab").close()  # SQLite hides the system's reason, and this does not
+            raise OSError(f"{path}: {error}; choose a place that you may use") from None
+        full = error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
+        cure = "make room" if full else "check the disk, and that it supports file locks"
+        raise OSError(f"{path}: {error}; {cure}, then repeat the command to go on") from None
     finally:
         if database:
             database.close()
@@ -60,7 +67,7 @@ def opened(folder: Path, overwrite: bool) -> Iterator["Store"]:
 class Store:
     """Each point is one transaction."""
 
-    def __init__(self, database: sqlite3.Connection, folder: Path, overwrite: bool) -> None:
+    def __init__(self, database: sqlite3.Connection, folder: Folder, overwrite: bool) -> None:
         self._database, self.folder, self._overwrite = database, folder, overwrite
         found = database.execute("SELECT identity FROM sweep").fetchone()
         self.identity: dict[str, Any] | None = found and json.loads(found[0])
@@ -68,23 +75,35 @@ class Store:
 
     def holds(self, identity: dict[str, Any]) -> bool:
         """Whether this sweep has begun here. Another is refused, unless it may be overwritten."""
-        if self.identity is None or self.identity == identity or self._overwrite:
-            return self.identity == identity
-        files.check_format(self.identity["format"], self.folder)
-        parts = [
-            key for key in identity | self.identity if identity.get(key) != self.identity.get(key)
-        ]
+        if (old := self.identity) is None:
+            return False
+        parts = [key for key in identity | old if identity.get(key) != old.get(key)]
+        for path, digest in self._database.execute("SELECT path, digest FROM inputs"):
+            if (files.digest(Path(path)) or "") != digest:
+                parts.append(f"file {path}")
+        if not parts or self._overwrite:
+            return not parts
+        files.check_format(old["format"], self.folder.path)
+        difference = ", ".join(parts[:10])
         raise InputError(
-            f"{self.folder}: holds a different sweep (in its {', '.join(parts)}); {_AFRESH}"
+            f"{self.folder.path}: holds a different sweep (in its {difference}); {_AFRESH}"
         )
 
     def begin(self, identity: dict[str, Any]) -> None:
         """Forget any earlier sweep."""
         with self._database:
-            for statement in ("BEGIN", "DELETE FROM points", "DELETE FROM sweep"):
-                self._database.execute(statement)
+            self._database.execute("BEGIN")
+            for table in ("points", "sweep", "inputs"):
+                self._database.execute(f"DELETE FROM {table}")
             self._database.execute("INSERT INTO sweep VALUES (?)", [json.dumps(identity)])
         self.identity = identity
+
+    def depend_on(self, digests: Mapping[str, str | None]) -> None:
+        """Note files that the user's code read. If one changes, this is another sweep."""
+        for path, digest in digests.items():
+            self._database.execute(
+                "INSERT OR IGNORE INTO inputs VALUES (?, ?)", (path, digest or "")
+            )
 
     def finished(self, size: int) -> bytearray:
         """1 for each point that is done."""

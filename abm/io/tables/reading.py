@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from abm.config.errors import InputError, suggest
-from abm.io.files import read_text
+from abm.io.files import note_input, read_text
 from abm.io.tables.cells import Column, as_text, as_word
 
 TableLike: TypeAlias = str | Path | pd.DataFrame
@@ -122,6 +122,7 @@ def _read_grid(
     limit: int = LARGEST_FILE,
     plain_list: bool = False,
 ) -> pd.DataFrame:
+    note_input(path)
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path}: is in a format that cannot be read; save it as .xlsx or CSV")
     if path.suffix.lower() in (".xlsx", ".xlsm"):

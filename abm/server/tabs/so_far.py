@@ -31,7 +31,7 @@ class SoFar(Tab):
 
 
 def _own_figures(live: Live) -> list[Markup]:
-    """What the user's classes record and report, and any notes on them."""
+    """What the user's classes record and report, and any notes."""
     result, parts = live.result, list[str | Table]()
     if result.measures:
         parts.append(measures_table(result.measures))
@@ -40,7 +40,7 @@ def _own_figures(live: Live) -> list[Markup]:
             parts += interaction.section(summary)
     parts += live.stats.get("notes", [])
     shown = [tag("p.about", part) if isinstance(part, str) else grid(part) for part in parts]
-    return [card("From your own code", "", shown)] if shown else []
+    return [card("More figures and notes", "", shown)] if shown else []
 
 
 def scores(live: Live) -> Table:
