@@ -6,10 +6,11 @@ Each is branch-free, so that the compiler works on many replicate groups per ins
 from typing import Any
 
 import numpy as np
-from numba import njit, types, uint64
+from numba import types, uint64
 from numba.extending import overload
 
-compiled: Any = njit(cache=True, nogil=True, error_model="numpy")
+from abm.numerics.compiling import compiled
+
 _PIECE = 512
 
 
@@ -154,7 +155,7 @@ def settle(total: np.ndarray, threshold: float, tolerance: float, tie: float) ->
     return verdict
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def count_errors(state: np.ndarray, verdict: np.ndarray, baseline: np.ndarray) -> Any:
     """Sums of error, error² and (verdict - baseline)², in the positive and the negative worlds."""
     misses = misses2 = apart_positive = alarms = alarms2 = apart_negative = 0.0

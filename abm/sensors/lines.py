@@ -3,15 +3,14 @@
 A line is height × profile((x - centre) / width), in noise of unit variance; the width is the full
 width at half maximum. A baseline is given as orthonormal rows. Its coefficients have the same
 flat prior in both models, so integrating over them just projects those rows out.
-
-It is one file because Numba's cache does not notice a change to a function in another.
 """
 
 from math import asinh, ceil, erfc, exp, log, sinh, sqrt
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from abm.numerics.compiling import compiled
 
 # The flat priors, the same in both models. The true line has centre 0 and width 1.
 TALLEST = 3.0
@@ -24,12 +23,11 @@ _BIC, _QUADRATURE = 1, 2
 _SHARP = 0.2
 """Laplace needs each parameter's sd to be under this share of the height or the width."""
 
-_OPTIONS: Any = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
-compiled: Any = njit(cache=True, nogil=True, **_OPTIONS)
-inlined: Any = njit(cache=True, forceinline=True, **_OPTIONS)
+_FAST = {"reassoc", "contract", "arcp", "nsz"}
+"""Liberties with rounding that let the compiler work on many points at once."""
 
 
-@inlined
+@compiled(fastmath=_FAST, forceinline=True)
 def _decay(z: float) -> float:
     """exp(-z) to 1e-13 for z ≥ 0. Unlike the library's, the compiler can do eight at a time."""
     t = min(z, 40.0) * (-1 / 64)
@@ -40,7 +38,7 @@ def _decay(z: float) -> float:
     return e
 
 
-@inlined
+@compiled(fastmath=_FAST, forceinline=True)
 def _profile(lorentzian: bool, u: float) -> tuple[float, float, float]:
     """The profile and its first two derivatives, at u widths from the centre."""
     if lorentzian:
@@ -51,7 +49,7 @@ def _profile(lorentzian: bool, u: float) -> tuple[float, float, float]:
     return f, -rate * u * f, (rate * u * u - 1) * rate * f
 
 
-@compiled
+@compiled(fastmath=_FAST)
 def line(lorentzian: bool, x: np.ndarray, height: float, centre: float, width: float) -> Any:
     """The line at each x."""
     y = np.empty(x.size)
@@ -60,7 +58,7 @@ def line(lorentzian: bool, x: np.ndarray, height: float, centre: float, width: f
     return y
 
 
-@compiled
+@compiled(fastmath=_FAST)
 def observe(
     x: np.ndarray, lorentzian: np.ndarray, snr: np.ndarray, noise: np.ndarray, correlation: float
 ) -> None:
@@ -75,14 +73,14 @@ def observe(
             noise[row, i] += snr[row] * (shapes[1][i] if lorentzian[row] else shapes[0][i])
 
 
-@inlined
+@compiled(fastmath=_FAST, forceinline=True)
 def _terms(lorentzian: bool, u: float) -> tuple[float, ...]:
     """The profile f, then f_c, f_w, f_cc, f_cw and f_ww with centre and width counted in widths."""
     f, slope, bend = _profile(lorentzian, u)
     return f, -slope, -u * slope, bend, u * bend + slope, u * (u * bend + 2 * slope)
 
 
-@inlined
+@compiled(fastmath=_FAST, forceinline=True)
 def _misfit(lorentzian: bool, x: np.ndarray, y: np.ndarray, baseline: np.ndarray, at: Any) -> Any:
     """χ², and the descent, Gauss-Newton Hessian and full Hessian of χ²/2 at (h, c, w).
 
@@ -122,7 +120,7 @@ def _misfit(lorentzian: bool, x: np.ndarray, y: np.ndarray, baseline: np.ndarray
     return rr, (rf, k * rc, k * rw), rough, full
 
 
-@inlined
+@compiled(fastmath=_FAST, forceinline=True)
 def _invert(m: Any) -> Any:
     """The determinant of a symmetric matrix, or 0 if it is not positive definite; its inverse."""
     a, b, c, d, e, f = m
@@ -134,7 +132,7 @@ def _invert(m: Any) -> Any:
     return determinant if definite else 0.0, inverse
 
 
-@inlined
+@compiled(fastmath=_FAST, forceinline=True)
 def _stiffness(damping: float, value: float, descent: float, low: float, high: float) -> float:
     """What to multiply a diagonal entry by. It pins a parameter that presses on its bound."""
     return (
@@ -142,7 +140,7 @@ def _stiffness(damping: float, value: float, descent: float, low: float, high: f
     )
 
 
-@compiled
+@compiled(fastmath=_FAST)
 def _fit(
     lorentzian: bool, x: np.ndarray, y: np.ndarray, baseline: np.ndarray, tallest: float, at: Any
 ) -> Any:
@@ -176,7 +174,7 @@ def _fit(
     return at, best, False
 
 
-@inlined
+@compiled(fastmath=_FAST, forceinline=True)
 def _laplace(fit: Any, tallest: float) -> tuple[float, bool]:
     """ln evidence, less what the models share, and whether the posterior is near enough normal.
 
@@ -192,7 +190,7 @@ def _laplace(fit: Any, tallest: float) -> tuple[float, bool]:
     return -(chi2 + log(determinant + 1e-300)) / 2, valid
 
 
-@compiled
+@compiled(fastmath=_FAST)
 def _nodes(peak: float, curvature: float, low: float, high: float, least: int) -> Any:
     """A midpoint rule over the whole prior, with nodes that crowd around the peak."""
     scale = 4 / sqrt(max(curvature, 1.0))
@@ -206,7 +204,7 @@ def _nodes(peak: float, curvature: float, low: float, high: float, least: int) -
     return nodes, weights
 
 
-@compiled
+@compiled(fastmath=_FAST)
 def _quadrature(
     lorentzian: bool, x: np.ndarray, y: np.ndarray, baseline: np.ndarray, tallest: float, fit: Any
 ) -> Any:
@@ -256,7 +254,7 @@ def _quadrature(
     return peak + log(total), (height[best], place[best], 1 / sharpness[best])
 
 
-@inlined
+@compiled(fastmath=_FAST, forceinline=True)
 def _scaled_tail(z: float) -> float:
     """exp(z²) erfc(z) for z ≥ 0, in a form that the compiler can do eight at a time."""
     t = 1 / (1 + 0.5 * z)
@@ -266,7 +264,7 @@ def _scaled_tail(z: float) -> float:
     return t * series
 
 
-@inlined
+@compiled(fastmath=_FAST, forceinline=True)
 def _mass(low: float, high: float) -> float:
     """∫ exp(-z²) dz from low to high, over its integrand's largest value there and over √π/2."""
     nearest = min(max(0.0, low), high)
@@ -287,7 +285,7 @@ def _tail_series() -> tuple[float, ...]:
 _TAIL = _tail_series()
 
 
-@compiled
+@compiled(fastmath=_FAST)
 def _level(spectrum: np.ndarray, baseline: np.ndarray, y: np.ndarray) -> None:
     """Fill y with the spectrum less its best baseline."""
     for i in range(y.size):
@@ -300,7 +298,7 @@ def _level(spectrum: np.ndarray, baseline: np.ndarray, y: np.ndarray) -> None:
             y[i] -= amount * baseline[row, i]
 
 
-@compiled
+@compiled(fastmath=_FAST)
 def _survey(
     lorentzian: bool, x: np.ndarray, y: np.ndarray, baseline: np.ndarray, tallest: float, fit: Any
 ) -> Any:
@@ -312,7 +310,7 @@ def _survey(
     return evidence, again if again[1][0] < fit[1][0] else fit
 
 
-@compiled
+@compiled(fastmath=_FAST)
 def weigh(
     x: np.ndarray, spectra: np.ndarray, snr: np.ndarray, baseline: np.ndarray, method: int
 ) -> Any:
