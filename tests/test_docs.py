@@ -78,3 +78,17 @@ def test_the_schema_accepts_the_bundled_scenarios_and_refuses_a_slip():
         validator.validate(abm.load(name).prepared().to_dict(resolved=True))
     for slip in ({"acuracy": 0.7}, {"accuracy": 70}, {"sensor": "gaussian"}):
         assert not validator.is_valid({"members": {"all": slip}})
+
+
+def test_the_schema_takes_edges_as_pairs_or_as_a_file():
+    schema = abm.schema()
+    draft = jsonschema.validators.validator_for(schema)
+    draft.check_schema(schema)
+
+    def allows(edges):
+        network = {"graph": "edges", "edges": edges}
+        scenario = {"members": {"all": {"accuracy": 0.7}}, "deliberation": {"network": network}}
+        return draft(schema).is_valid(scenario)
+
+    assert allows("links.csv") and allows([[1, 2], [2, "all.1"]])
+    assert not any(map(allows, (3, [[1, 2.5]], [[True, 2]], [[1, 2, 3]])))

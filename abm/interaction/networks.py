@@ -1,10 +1,10 @@
 """Who hears whom. Members take their places on a graph at random, unless it lists them."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Field, StrictInt, StrictStr
+from pydantic import Field, GetPydanticSchema, StrictInt, StrictStr
 
 from abm.config.errors import BadKey, InputError, suggest
 from abm.config.settings import Choice
@@ -202,14 +202,22 @@ class Geometric(Sparse):
         return found[:count]
 
 
+Edge = tuple[StrictInt | StrictStr, StrictInt | StrictStr]
+# Editors see a file's name, which loading turns into edges before they are validated.
+_OR_A_FILE = GetPydanticSchema(
+    get_pydantic_json_schema=lambda edges, build: {"anyOf": [build(edges), {"type": "string"}]}
+)
+
+
 class Edges(Network):
     """The user's own graph."""
 
     kind = "edges"
     fixed = True
 
-    edges: tuple[tuple[StrictInt | StrictStr, StrictInt | StrictStr], ...] = Field(
-        description='Pairs of members, by name ("experts.1") or by number in the file\'s order.'
+    edges: Annotated[tuple[Edge, ...], _OR_A_FILE] = Field(
+        description='Pairs of members, by name ("experts.1") or by number in the file\'s order; '
+        "or the name of a file with one pair a line."
     )
     first: int = Field(default=1, ge=0, le=1, description="The number of the first member.")
 

@@ -26,6 +26,15 @@ class _ForToml(GenerateJsonSchema):
         """TOML has no null: such a key is left out instead."""
         return self.generate_inner(schema["schema"])
 
+    def tuple_schema(self, schema: Any) -> Schema:
+        """Taplo promises only the keywords of draft 4, which lists a tuple's types in `items`."""
+        found = super().tuple_schema(schema)
+        if "prefixItems" in found:
+            if "items" in found:
+                found["additionalItems"] = found["items"]
+            found["items"] = found.pop("prefixItems")
+        return found
+
 
 def schema() -> Schema:
     """For editors to complete and check scenarios. Loaded plug-ins are included."""
