@@ -7,11 +7,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import closing
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from functools import lru_cache, partial
+from importlib.metadata import version
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from abm.config.errors import InputError
@@ -22,6 +23,8 @@ Progress = Callable[[int, int], None]
 """Told how much is done, and out of how much."""
 Numbered = list[tuple[int, Any]]
 
+RELEASE = version("consensus-abm")
+"""Read on import, as an upgrade on disk does not reach a worker that is already running."""
 MOST_WORKERS = 1024
 _START_UP = 2.0
 """Seconds that a process may take to import Mesa and load the compiled loops."""
@@ -30,6 +33,19 @@ _BATCH = 0.1
 _FEW_WORKERS = 4
 """With more, this process does no jobs itself: it would keep them waiting for theirs."""
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class UnfitWorker(InputError, BrokenExecutor):
+    """A worker's install cannot do our jobs. It stops the work, rather than failing one point."""
+
+
+def check_release(who: str, theirs: str, ours: str) -> None:
+    """Refuse help from another release, whose figures might differ."""
+    if theirs != ours:
+        raise UnfitWorker(
+            f"{who} runs consensus-abm {theirs}, but this is {ours}; "
+            "install the same release on both, and restart the cluster"
+        )
 
 
 def spread(
@@ -111,7 +127,7 @@ def _send(
 
     if not isinstance(executor, ThreadPoolExecutor):
         # So any executor can carry a class from a plug-in or a notebook.
-        function = partial(_call_pickled, cloudpickle.dumps(function))
+        function = partial(_call_pickled, RELEASE, cloudpickle.dumps(function))
     size, finished = 1, SimpleQueue[Future[Any]]()
     while True:
         fair_share = backlog.left // min(4 * workers, 128) + 1
@@ -120,10 +136,17 @@ def _send(
             future.add_done_callback(finished.put)
         if not sent:
             return
-        results, seconds = (future := finished.get()).result()
+        results, seconds = (future := _wait_for(finished)).result()
         backlog.give_back(sent.pop(future)[len(results) :])
         size = max(1, int(len(results) * min(4, _BATCH / max(seconds, 1e-9))))
         yield from results
+
+
+def _wait_for(queue: SimpleQueue[Done]) -> Done:
+    """The next item. On Windows, Ctrl-C is heard only between waits."""
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=0.2)
 
 
 def _do_batch(function: Callable[[Any], Any], batch: Numbered) -> tuple[Numbered, float]:
@@ -143,7 +166,8 @@ def _unpickled(pickled: bytes) -> Any:
     return cloudpickle.loads(pickled)
 
 
-def _call_pickled(pickled: bytes, job: Any) -> Any:
+def _call_pickled(release: str, pickled: bytes, job: Any) -> Any:
+    check_release("a worker", RELEASE, release)  # with each job, as workers may join at any time
     return _unpickled(pickled)(job)
 
 
@@ -172,7 +196,7 @@ class _LocalWorkers:
                     self._pace += (time.perf_counter() - self._began - self._pace) / self._done
                 self._done += 1
                 return number, result
-        if isinstance(found := self._results.get(), Exception):
+        if isinstance(found := _wait_for(self._results), Exception):
             raise found
         return found
 
