@@ -37,7 +37,7 @@ def executor_for(address: str | None) -> Iterator[Executor | None]:
         cure = "give the address that `dask scheduler` printed, as in tcp://HOST:8786"
         raise InputError(f"--scheduler {address}: cannot connect ({error}); {cure}") from None
     # These log tracebacks for a lost scheduler, which we report ourselves.
-    for name in ("distributed.client", "tornado.application"):
+    for name in ("distributed", "distributed.client", "tornado.application"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     with client, _Cluster(client, address) as cluster:
         try:
