@@ -20,6 +20,8 @@ member, or a [distribution](#distributions).
 def values(key):
     if "anyOf" in key and "$ref" in key["anyOf"][-1]:
         return "trait, " + values(key["anyOf"][0]).removeprefix("number ")
+    if {each.get("type") for each in key.get("anyOf", ())} == {"array", "string"}:
+        return "list, or a file's name"
     if "enum" in key:
         return ", ".join(f"`{each}`" for each in key["enum"])
     signs = {"exclusiveMinimum": ">", "minimum": "≥", "maximum": "≤", "exclusiveMaximum": "<"}

@@ -110,3 +110,17 @@ print(runner.failures, "failed of", runner.tries)
 def test_every_public_name_has_its_parameters_and_an_example_that_runs(tmp_path):
     printed = execute(tmp_path, "-c", DOCSTRINGS, ROOT / "docs")
     assert re.match(r"0 failed of \d{2,}", printed), printed
+
+
+def test_the_schema_takes_edges_as_pairs_or_as_a_file():
+    schema = abm.schema()
+    draft = jsonschema.validators.validator_for(schema)
+    draft.check_schema(schema)
+
+    def allows(edges):
+        network = {"graph": "edges", "edges": edges}
+        scenario = {"members": {"all": {"accuracy": 0.7}}, "deliberation": {"network": network}}
+        return draft(schema).is_valid(scenario)
+
+    assert allows("links.csv") and allows([[1, 2], [2, "all.1"]])
+    assert not any(map(allows, (3, [[1, 2.5]], [[True, 2]], [[1, 2, 3]])))

@@ -33,9 +33,8 @@ _COST_OF_A_STEP = 2**18
 
 def is_balanced(scenario: Scenario) -> bool:
     """Whether a run draws each state half of the time, so that a rare one is measured as well."""
-    prior, loss = scenario.world.prior, scenario.loss
-    even = prior == 0.5 and loss.true_positive == loss.true_negative
-    return 0 < prior < 1 and not even and validity.mix_is_free(scenario)
+    prior = scenario.world.prior
+    return (0 < prior < 0.2 or 0.8 < prior < 1) and validity.mix_is_free(scenario)
 
 
 class Observer(Component):
@@ -53,7 +52,7 @@ class Sampler:
     scenario: Scenario
     observer: Observer | None = None
     balanced: bool | None = None
-    """Whether to draw each state half of the time. Left out: wherever that is valid and helps."""
+    """Whether to draw each state half of the time. Left out: if one is rare, and that is valid."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scenario", self.scenario.seeded().prepared())

@@ -8,18 +8,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from abm.cohort import Cohort
 from abm.interaction.networks import Graphs
-from abm.interaction.reporting import misjudgement, signal
+from abm.interaction.reporting import misjudgement
+from abm.interaction.signals import signal
 from abm.interaction.talk import DeliberationPool
 from abm.numerics.arrays import Array, Signs, Values
 from abm.numerics.kernels import compiled
 from abm.sensors.wiener import inverse_gaussian, log_likelihood
 from abm.world import World
-
-register_jitable(signal)  # here, so that reading a scenario need not import Numba
 
 # Evidence is measured in units of each member's noise, so that σ = 1 throughout.
 _TRAITS = np.dtype(

@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.cohort import Cohort
 from abm.interaction.base import Component
-from abm.numerics.arrays import Alike, Floats, Values, is_always
+from abm.numerics.arrays import Floats, Values, is_always
 from abm.rules import Rule
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ class Misreporting(Component):
         traits = member.traits
         if is_always(traits.inflation, 1) and not traits.signal_levels:
             return llr
+        from abm.interaction.signals import signal
+
         return signal(llr, traits.inflation, traits.signal_levels or 0)
 
 
@@ -48,17 +50,3 @@ def misjudgement(traits: Cohort, rng: np.random.Generator, size: int) -> Values:
     if is_always(traits.confidence_noise, 0):
         return traits.overconfidence
     return traits.overconfidence * np.exp(traits.confidence_noise * rng.standard_normal(size))
-
-
-def signal(believed: Alike, inflation: Alike | float, levels: int) -> Alike:
-    """What the others hear, as log-odds; `levels` is 0 for a member who can signal any value.
-
-    The levels cut the probabilities from ½ to 1 into equal bands, each heard as its middle. One on
-    an edge belongs to the band above, even if rounding has left it just below.
-    """
-    claimed = inflation * believed
-    if levels == 0:
-        return claimed
-    # tanh(x/2) is 2p - 1 for log-odds x.
-    band = np.minimum(np.floor(np.tanh(np.abs(claimed) / 2) * levels + 1e-9), levels - 1)
-    return np.sign(claimed) * 2 * np.arctanh((band + 0.5) / levels)

@@ -148,8 +148,8 @@ def test_the_best_threshold_allows_for_correlation():
 
 
 def test_a_learning_group_is_judged_by_the_weights_of_its_last_step():
-    """After one answer the accuracy believed is 3/4 or 1/2, so ln B is ±ln 3 or 0."""
-    data = found(group(accuracy=0.8, tables={"learning": {"steps": 2}}), thresholds=[3])
+    """One right answer makes one rate 3/4 beside 2/3, so a yes is worth B = 9/4 or 8/3."""
+    data = found(group(accuracy=0.8, tables={"learning": {"steps": 2}}), thresholds=[2.1])
     assert data["positive"]["cases"] + data["negative"]["cases"] == data["trials"]
     assert close(data["thresholds"][0]["power"], 0.8 * 0.8, 49_000)
     assert close(data["thresholds"][0]["false_alarm_rate"], 0.8 * 0.2, 49_000)

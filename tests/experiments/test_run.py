@@ -39,11 +39,16 @@ def test_differences_are_paired():
 
 
 def test_the_conclusion_says_only_what_the_sample_shows():
-    clear = sampled(abm.load("experts-and-novices"))["conclusion"]
+    drawn = {"distribution": "uniform", "low": 0.59, "high": 0.61}
+    scenario = abm.load("experts-and-novices", {"members.novices.accuracy": drawn})
+    clear = sampled(scenario)["conclusion"]
     assert clear.startswith("log-odds lost least")
     assert "less than majority, a difference beyond noise" in clear
-    assert "within noise" in sampled(abm.load("experts-and-novices"), 30)["conclusion"]
-    faultless = sampled(group(["majority", "log-odds"], count=51, accuracy=0.95), 1000)
+    assert "within noise" in sampled(scenario, 30)["conclusion"]
+    known = sampled(abm.load("experts-and-novices"), 30)["conclusion"]
+    assert known.startswith("log-odds would lose least: 0.07336 per decision, 0.0497 (40%) less")
+    drawn |= {"low": 0.94, "high": 0.96}
+    faultless = sampled(group(["majority", "log-odds"], count=51, accuracy=drawn), 1000)
     assert "cannot tell them apart" in faultless["conclusion"]
     assert faultless["rules"]["majority"]["loss_interval"] == pytest.approx([0, 0.00368], abs=1e-5)
 

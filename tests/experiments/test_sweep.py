@@ -99,7 +99,8 @@ def test_the_pilot_shares_no_draws_with_the_run(monkeypatch):
     monkeypatch.setattr(
         Sampler, "sample", lambda self, workers: seeds.append(self.scenario.seed) or sample(self, 1)
     )
-    precision.trials_for(abm.load(JURY).prepared(), 0.001)
+    drawn = {"distribution": "beta", "a": 3, "b": 1}
+    precision.trials_for(abm.load(JURY, {ACCURACY: drawn}).prepared(), 0.001)
     assert len({*seeds, JURY["seed"]}) == len(seeds) + 1 > 2
 
 

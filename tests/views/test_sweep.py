@@ -50,7 +50,8 @@ def test_maps_put_each_point_in_its_place():
 
 
 def test_a_lead_within_noise_is_not_called_clear():
-    result = abm.sweep(PANEL, {A: [0.7, 0.99]})
+    drawn = {"distribution": "uniform", "low": 0.59, "high": 0.61}
+    result = abm.sweep(abm.load(PANEL, {B: drawn}), {A: [0.7, 0.99]})
     assert list(Results(result.about, result.table).winners()[1]) == [False, True]
 
 
