@@ -1,3 +1,7 @@
+from . import pools as pools
+from . import rules as rules
+from . import sensors as sensors
+from . import server as server
 from .agents import Member as Member
 from .config.errors import BadKey as BadKey
 from .config.errors import InputError as InputError

@@ -12,8 +12,8 @@ from abm.cohort import Cohort
 from abm.config.kinds import MemberKind
 from abm.config.traits import Distribution, TraitLike
 from abm.numerics.arrays import Floats
-from abm.opinion import Opinion, Skill
-from abm.rules import Rule, checked_ballot
+from abm.opinion import Opinion, Skill, checked_opinion
+from abm.rules import Ballots, Rule, checked_ballot
 
 if TYPE_CHECKING:
     from abm.model import GroupModel
@@ -46,6 +46,8 @@ class Member(mesa.Agent, MemberKind):
     """
 
     model: "GroupModel"
+    seat: int
+    """Its place in `model.members`."""
     opinion: Opinion
     """What it last concluded, with its true llr."""
 
@@ -54,8 +56,8 @@ class Member(mesa.Agent, MemberKind):
         self.cohort = cohort
         self.index = index
         self.description = description
-        self.ballots: dict[str, Floats] = {}
-        """What it last cast under each rule, if the model is observed."""
+        self.ballots = Ballots()
+        """What it last cast under each rule, if the model is observed, as in a run it is not."""
         self.memory: dict[str, Any] = {}
         """Whatever is to be kept about it for one life."""
         self._traits: Cohort | None = None
@@ -63,7 +65,7 @@ class Member(mesa.Agent, MemberKind):
 
     def step(self) -> None:
         """Sense once, then vote under every rule, so that the rules meet the same opinions."""
-        self.opinion = self.sense()
+        self.opinion = checked_opinion(self.sense(), self.model.replicates)
         for rule in self.model.rules.values():
             self.vote(rule, self.weigh(rule))
 
@@ -88,7 +90,7 @@ class Member(mesa.Agent, MemberKind):
     def vote(self, rule: Rule, ballot: Floats) -> None:
         """Cast a ballot into the rule's pool (eq. 6)."""
         ballot = checked_ballot(rule, ballot, self.model.replicates)
-        self.model.pools[rule.label].add_from(self.unique_id, ballot)
+        self.model.pools[rule.label].add_from(self.seat, ballot)
         if self.model.observed:
             self.ballots[rule.label] = ballot
 
@@ -137,11 +139,14 @@ class Member(mesa.Agent, MemberKind):
         return f"{self.cohort}.{self.index + 1}"
 
     def become(self, **traits: TraitLike) -> None:
-        """Change any traits for good: each to a number, an array or a distribution's table."""
+        """Change any traits: each to a number, an array or a distribution's table.
+
+        It is for good, unless it happens within a step of a longer life and so ends with that.
+        """
         checked = self.description.checked(traits, self.model.setup.world, self.model.replicates)
-        self.description = self.description.changed(checked)
-        if self._traits is not None:
-            self.live_with(self._drawn(self._traits.changed(checked)))
+        self.live_with(self._drawn(self.traits.changed(checked)))
+        if not (self.model.stepping and self.model.setup.steps > 1):
+            self.description = self.description.changed(checked)
 
     def live_with(self, traits: Cohort) -> None:
         """Take on other traits for the rest of this life."""

@@ -53,6 +53,7 @@ class GroupModel(mesa.Model, ModelKind):
 
     member_class: ClassVar[type[Member]] = Member
     """The class of the members whose cohort names no `agent`."""
+    vote_type: ClassVar[type[np.signedinteger]] = np.int32  # wide enough to be summed
     scenario = None  # Mesa 3.5 keeps its own here, which SolaraViz would hand us in place of ours
 
     world: World
@@ -86,6 +87,7 @@ class GroupModel(mesa.Model, ModelKind):
         self.rules = {rule.label: rule for rule in self.setup.all_rules}
         """The rules, by name."""
         self.interactions = [each.fresh() for each in self.setup.interactions]
+        self.stepping = False
         self.age = 0
         """How many decisions this life has made."""
         self.memory: dict[str, Any] = {}
@@ -100,6 +102,7 @@ class GroupModel(mesa.Model, ModelKind):
         if self.age == self.setup.steps:
             self._earlier_lives.merge(self.scorecard.tally())
             self.begin_block(self.streams.block + 1)
+        self.stepping = True
         if self.age == 0:
             for each in self.interactions:
                 each.begin_life(self)
@@ -113,6 +116,7 @@ class GroupModel(mesa.Model, ModelKind):
         self.age += 1
         for each in self.interactions:
             each.after_verdicts(self)
+        self.stepping = False
         if self.observed:
             self.datacollector.collect(self)
 

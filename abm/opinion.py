@@ -113,7 +113,7 @@ class Opinion:
 
     def __post_init__(self) -> None:
         vote = np.asarray(self.vote)
-        if vote.dtype != bool and not vote.all() and vote.min() < 0:
+        if vote.dtype != bool and _abstains(vote, self.llr):
             raise InputError(
                 "Opinion: a vote is yes (+1) or no (-1), but some are 0; "
                 "to let a member abstain, return 0 from its `weigh`"
@@ -144,3 +144,18 @@ class BareVote(Opinion):
 
     def judged_by(self, skill: Skill) -> Opinion:
         return BareVote(self.vote, skill)
+
+
+def _abstains(vote: Array, llr: Floats) -> bool:
+    """Whether zeros are meant as no vote, and not as the no of ones and zeros."""
+    if vote.all():
+        return False
+    return bool(vote.min() < 0 or (vote.size > 20 and not vote.any() and not np.any(llr)))
+
+
+def checked_opinion(opinion: Opinion, size: int) -> Opinion:
+    """The same opinion, with its votes widened from bytes, whose sums would overflow unseen."""
+    if not isinstance(opinion, Opinion) or opinion.vote.shape != (size,):
+        raise InputError("sense: must return an Opinion with a vote for each replicate group")
+    opinion.vote = opinion.vote.astype(np.int32, copy=False)
+    return opinion

@@ -68,11 +68,11 @@ class Pool:
         raise NotImplementedError
 
     def add_from(self, seat: int, ballots: Array) -> None:
-        """The same, for a pool that cares whose they are. Seats rise through the group."""
+        """The same, for a pool that cares whose they are. A seat is a place in `model.members`."""
         own = type(self)
         if is_built_in(own):
             self.add(ballots)
-        elif "add_votes" in overridden(own) and "add" not in overridden(own):
+        elif "add_votes" in overridden(own) and not {"add", "add_from"} & overridden(own):
             raise InputError(f"{own.__name__}: these ballots are not bare votes; define `add` too")
         else:
             self.add(np.array(ballots, dtype=float))  # a copy, which it is free to change

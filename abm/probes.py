@@ -6,7 +6,7 @@ from functools import wraps
 import numpy as np
 
 from abm.cohort import Cohort
-from abm.numerics.arrays import Signs, sign
+from abm.numerics.arrays import Signs
 from abm.numerics.tally import BEYOND_NOISE, Moments
 from abm.opinion import BareVote, Skill
 from abm.rules import Rule
@@ -47,7 +47,7 @@ def _remembered(probe: Probe) -> Probe:
 def _votes(sensor: Sensor, task: Task, cue: int) -> Signs:
     """In positive worlds and then in negative ones, as (2, opinions)."""
     state = np.repeat(np.array([1, -1], np.int8), _OPINIONS)
-    world = World(task, state, cue=np.int8(cue) * state if cue else None)
+    world = World(task, state, cue_is_right=np.full_like(state, cue) if cue else None)
     return sensor.sense(world, np.random.default_rng(0)).vote.reshape(2, -1)
 
 
@@ -71,7 +71,7 @@ def votes_match_skill(sensor: Sensor, task: Task) -> bool:
 
 def ballot_follows_the_vote(rule: Rule, task: Task) -> bool:
     """Whether like votes get like ballots, and the confidence is left unread if so promised."""
-    skill, votes = Skill(0.8, 0.7, 1.4), sign(np.arange(64) % 3 == 0)
+    skill, votes = Skill(0.8, 0.7, 1.4), np.where(np.arange(64) % 3 == 0, 1, -1)
     try:
         ballots = rule.ballot(opinion := BareVote(votes, skill), skill, task)
         alone = [rule.ballot(BareVote(votes[[i]], skill), skill, task)[0] for i in (0, 1)]

@@ -24,11 +24,13 @@ def replicates(scenario: Scenario, asked: int | None) -> int:
 
 def create_members(model: "GroupModel") -> tuple[Member, ...]:
     """Each cohort's members, of the class that it names or else of the model's."""
-    members = []
+    members: list[Member] = []
     for name, cohort in model.setup.group.cohorts.items():
         member_class = cast(type[Member], cohort.agent or model.member_class)
         for index, description in enumerate(cohort.members()):
-            members.append(member_class(model, name, index, description))
+            member = member_class(model, name, index, description)
+            member.seat = len(members)
+            members.append(member)
     return tuple(members)
 
 

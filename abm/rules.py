@@ -76,11 +76,6 @@ class Rule(Choice):
         """Whether misreported confidence reaches this rule."""
         return not self.votes_only
 
-    @property
-    def needs_group_skills(self) -> bool:
-        """Whether a member's weight depends on the others' skills; see `for_skills`."""
-        return type(self).for_skills is not Rule.for_skills
-
     def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         """What one member adds to the pool: α_i h_i in Marshall eq. 6."""
         raise NotImplementedError
@@ -271,9 +266,19 @@ STANDARD_RULES = (
 
 def ballots_for_votes(rule: Rule, skill: Skill, task: Task, members: int) -> np.ndarray:
     """What each member casts for a bare yes and a bare no, as (2, members)."""
-    votes = (BareVote(np.full(members, vote, np.int8), skill) for vote in (1, -1))
+    votes = (BareVote(np.full(members, vote, np.int32), skill) for vote in (1, -1))
     ballots = [checked_ballot(rule, rule.ballot(vote, skill, task), members) for vote in votes]
     return np.array(ballots, dtype=float)
+
+
+class Ballots(dict[str, Floats]):
+    """One member's, by rule."""
+
+    def __missing__(self, rule: str) -> Floats:
+        raise InputError(
+            f"ballots: has none for '{rule}'. A run keeps none, to save memory; "
+            "note them in your member's `vote`, or in an interaction's `on_weigh`"
+        )
 
 
 def checked_ballot(rule: Rule, ballot: Array, size: int) -> Floats:

@@ -12,7 +12,7 @@ from abm.config.kinds import MemberKind, has_last_word, is_built_in, overridden,
 from abm.config.settings import Settings, fields_of
 from abm.config.traits import Distribution
 from abm.interaction import Component, Learning
-from abm.pools import Pool, Sum
+from abm.pools import Pool
 from abm.rules import Confidence, Evidence, Rule
 from abm.scenario.definition import Scenario
 from abm.sensors import Accuracy, Diffusion, Gaussian, Sensor
@@ -151,7 +151,9 @@ def closed_form_obstacle(scenario: Scenario) -> str | None:
         return "a sensor's evidence is neither normal nor a bare vote"
     if scenario.world.correlation and not all(map(_is_normal, cohorts)):
         return "correlated noise is worked out only for gaussian members"
-    return own_obstacle(scenario, rule)
+    if own := own_agents(scenario):
+        return f"{own[0].__name__} may behave in any way"
+    return None
 
 
 def doubts(scenario: Scenario) -> list[str]:
@@ -184,15 +186,15 @@ def has_two_ballots(scenario: Scenario, rule: Rule, cohort: Cohort) -> bool:
         (rule.votes_only or only_votes(cohort.sensor))
         and not (rule.hears_confidence and cohort.misreports)
         and not _set_besides(cohort, _COHORT_KEYS)
-        and (not rule.needs_group_skills or steady)
+        and (owner(type(rule), "for_skills") is Rule or steady)
         and _follows_the_vote(scenario, rule)
     )
 
 
 def takes_bare_votes(pool: Pool) -> bool:
-    """Whether its `add_votes` does what its `add` would."""
+    """Whether its `add_votes` does what its `add_from` and `add` would."""
     own = type(pool)
-    return own is Sum or "add" not in overridden(own, since=owner(own, "add_votes"))
+    return is_built_in(own) or not {"add", "add_from"} & overridden(own, owner(own, "add_votes"))
 
 
 def mix_is_free(scenario: Scenario) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from abm.config.settings import Settings, Share
-from abm.numerics.arrays import Floats, Signs, Values
+from abm.numerics.arrays import Floats, Signs, Values, sign
 from abm.task import Task
 
 if TYPE_CHECKING:
@@ -59,8 +59,8 @@ class World:
         How far members' noise correlates, and its common part. `noise` uses both.
     shared_quality
         The quantile of the stimulus quality, if all members meet the same one.
-    cue
-        What the shared cue says, ±1, if there is one.
+    cue_is_right
+        +1 where the shared cue tells the truth and -1 where not, if there is one.
     balanced
         Whether each state was drawn half of the time, and not as the prior says.
 
@@ -76,7 +76,7 @@ class World:
     correlation: float = 0.0
     shared_noise: Floats | None = None
     shared_quality: Floats | None = None
-    cue: Signs | None = None
+    cue_is_right: Signs | None = None
     balanced: bool = False
 
     @classmethod
@@ -88,11 +88,21 @@ class World:
             model.task, np.ones(size, np.int8), environment.correlation, balanced=model.balanced
         )
         world.state = world.flip(model.stream("state"), chance, chance)
+        world.state = world.state.astype(model.vote_type, copy=False)
         if environment.correlation:
             world.shared_noise = model.stream("noise").standard_normal(size)
         if environment.shared_quality:
             world.shared_quality = world.uniform(model.stream("quality"))
         return world
+
+    @property
+    def cue(self) -> Signs | None:
+        """What the shared cue says, ±1. It follows any change to the state."""
+        return None if self.cue_is_right is None else self.state * self.cue_is_right
+
+    @cue.setter
+    def cue(self, says: Signs) -> None:
+        self.cue_is_right = self.state * sign(says > 0)
 
     @property
     def size(self) -> int:

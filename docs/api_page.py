@@ -18,6 +18,7 @@ Every public name, generated from its docstring by `python docs/generate.py`. Th
 `import abm` and `import numpy as np`. [Python](python.md) and [Extending](extending.md) are the
 guides."""
 PUBLIC = {f"abm.{name}": getattr(abm, name) for name in sorted(abm.__all__, key=str.lower)}
+PUBLIC = {name: thing for name, thing in PUBLIC.items() if not inspect.ismodule(thing)}
 PUBLIC |= {"abm.pools.Sum": Sum, "abm.pools.Strongest": Strongest}
 PUBLIC |= {"abm.server.page": abm.server.page}
 SCENARIO_MEMBERS = [

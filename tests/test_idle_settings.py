@@ -74,7 +74,7 @@ def test_a_setting_changes_a_figure_or_is_remarked_on(key, value, scenario):
     try:
         changed = scenario.with_changes({key: value})
     except abm.InputError as refusal:
-        assert "; " in str(refusal) or "cannot be" in str(refusal)
+        assert str(refusal).startswith("scenario: ")
         return
     assume(changed.to_dict(True) != scenario.to_dict(True))
     before, after = (abm.run(each, workers=1).to_dict() for each in (scenario, changed))

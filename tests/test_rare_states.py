@@ -31,7 +31,11 @@ def test_a_rare_state_is_measured_about_as_well_as_an_even_one(accuracy, prior):
 
 @pytest.mark.parametrize(
     ("trials", "tables"),
-    [(60, {}), (1500, {}), (1500, {"deliberation": {"network": {"graph": "ring"}}})],
+    [
+        (60, {}),
+        (1500, {}),
+        (1500, {"deliberation": {"network": {"graph": "random", "degree": 2}, "rounds": 1}}),
+    ],
     ids=["weighted", "stratified", "clustered"],
 )
 def test_errors_match_the_scatter_between_seeds(trials, tables):
@@ -96,10 +100,8 @@ def test_a_large_constant_in_the_losses_changes_no_comparison(accuracy, prior):
     raised = {f"loss.{key}": value + 1e12 for key, value in plain.loss.to_dict(True).items()}
     results = [abm.run(each) for each in (plain, plain.with_changes(raised))]
     assert results[1].rules["bayes"]["difference"] == results[0].rules["bayes"]["difference"]
-    saved = f"{-results[0].rules['bayes']['difference']:.1g}"
-    assert float(results[1].conclusion.split()[-8 if isinstance(accuracy, list) else -8]) == (
-        pytest.approx(float(saved), rel=0.3)
-    )
+    said = [each.conclusion.partition("per decision, ")[2].split()[0] for each in results]
+    assert said[0] == said[1] and results[1].conclusion.startswith("bayes")
     swept = abm.sweep(plain.with_changes(raised), {"seed": [1, 2]})
     assert "bayes lost least, or tied, at 2 of 2 points." in repr(swept)
 

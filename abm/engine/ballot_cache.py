@@ -13,14 +13,14 @@ import numpy as np
 
 from abm import validity
 from abm.agents import Member
+from abm.config.kinds import is_built_in
 from abm.config.traits import Distribution
 from abm.interaction import Learning
 from abm.interaction.records import Record
 from abm.model import GroupModel
 from abm.numerics.arrays import Floats, Values
 from abm.numerics.kernels import look_up
-from abm.opinion import BareVote
-from abm.pools import Pool
+from abm.opinion import BareVote, checked_opinion
 from abm.rules import Rule, checked_ballot
 
 Ballots = dict[str, Sequence[Values]]
@@ -29,6 +29,8 @@ Ballots = dict[str, Sequence[Values]]
 
 class CachedModel(GroupModel):
     """Gives the same verdicts as `GroupModel`, some three times faster on bare votes."""
+
+    vote_type = np.int8
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -60,20 +62,27 @@ class CachedModel(GroupModel):
             self._ready = [*map(self._ballots_for_life, self.members, self._always)]
         learned = self._learned_ballots()
         pools = [
-            (label, self.rules[label], pool, _adder(pool)) for label, pool in self.pools.items()
+            (x, self.rules[x], pool, validity.takes_bare_votes(pool))
+            for x, pool in self.pools.items()
         ]
         passing = not (self.observed or self._learning)
         for member, ready in zip(self.members, self._ready, strict=True):
             opinion = member.opinion = member.sense()
-            for label, rule, pool, add_votes in pools:
+            vote = opinion.vote
+            for label, rule, pool, takes_votes in pools:
                 if ballots := ready.get(label):
-                    add_votes(pool, opinion.vote, *ballots)
+                    if not takes_votes:
+                        member.vote(rule, np.where(vote > 0, ballots[0], ballots[1]))
+                        continue
+                    pool.add_votes(vote, *ballots)
                     if self.observed:
-                        member.ballots[label] = np.where(opinion.vote > 0, ballots[0], ballots[1])
+                        member.ballots[label] = np.where(vote > 0, ballots[0], ballots[1])
                 elif label in learned:
                     right = member.memory["records"][None].right
-                    member.vote(rule, look_up(learned[label], opinion.vote, right))
+                    member.vote(rule, look_up(learned[label], vote, right))
                 else:
+                    if not is_built_in(type(rule)):
+                        checked_opinion(opinion, self.replicates)
                     member.vote(rule, member.weigh(rule))
             if opinion.time is not None:
                 self.scorecard.add_time(member)
@@ -129,10 +138,6 @@ def _weighed(member: Member, rule: Rule, size: int) -> Floats:
     """What `weigh` gives for a yes and for a no, as (2, size)."""
     ballots = np.empty((2, size))
     for row, vote in zip(ballots, (1, -1), strict=True):
-        member.opinion = BareVote(np.full(size, vote, np.int8), member.skill)
+        member.opinion = BareVote(np.full(size, vote, np.int32), member.skill)
         row[:] = checked_ballot(rule, member.weigh(rule), size)
     return ballots
-
-
-def _adder(pool: Pool) -> Any:
-    return type(pool).add_votes if validity.takes_bare_votes(pool) else Pool.add_votes

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from inspect import signature
 from typing import TYPE_CHECKING, Any, cast
@@ -14,7 +14,7 @@ from abm import validity
 from abm.config.errors import InputError
 from abm.engine import workload
 from abm.engine.parallel import Progress, spread
-from abm.engine.shared_draws import has_shared_draws
+from abm.engine.shared_draws import SharedDraw, WatchedStreams, has_shared_draws, runs_own_code
 from abm.interaction import Component
 from abm.numerics.streams import Streams
 from abm.numerics.tally import Tally
@@ -54,6 +54,9 @@ class Sampler:
     balanced: bool | None = None
     """Whether to draw each state half of the time. Left out: if one is rare, and that is valid."""
 
+    caught_sharing: bool = False
+    """Whether a block has shown a shared draw that the rehearsal did not."""
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "scenario", self.scenario.seeded().prepared())
         if self.balanced is None:
@@ -62,7 +65,9 @@ class Sampler:
     @cached_property
     def shares_draws(self) -> bool:
         """Whether the groups of one block depend on each other."""
-        return has_shared_draws(self.scenario, lambda *block: build(self.scenario, *block))
+        return self.caught_sharing or has_shared_draws(
+            self.scenario, lambda *block: build(self.scenario, *block)
+        )
 
     @cached_property
     def block_size(self) -> int:
@@ -101,6 +106,14 @@ class Sampler:
         progress: Progress | None = None,
     ) -> Tally:
         """The tally of all the scenario's trials. Jobs add in order, whoever does them."""
+        try:
+            return self._sample(workers, executor, progress)
+        except SharedDraw:
+            return replace(self, caught_sharing=True)._sample(workers, executor, progress)
+
+    def _sample(
+        self, workers: int | None, executor: Executor | None, progress: Progress | None
+    ) -> Tally:
         total, (jobs, count) = Tally(), self.jobs()
         if progress:
             progress(0, count)
@@ -125,18 +138,19 @@ class Blocks:
         self.sampler = sampler
         self.observed = observed
         self.tally = Tally()
-        self._rebuilds = bool(validity.own_agents(sampler.scenario))
+        self._own_code = runs_own_code(sampler.scenario)
 
     def begin(self, number: int, size: int) -> None:
         """Start the life of `size` new groups, whose draws this number keys."""
-        if hasattr(self, "model") and not self._rebuilds:
+        from abm.engine.ballot_cache import CachedModel
+
+        if hasattr(self, "model") and not self._own_code:
             self.model.replicates = size
             self.model.begin_block(number)
             return
-        from abm.engine.ballot_cache import CachedModel
-
-        sampler = self.sampler
-        streams = Streams(sampler.scenario.seed or 0, number)
+        sampler, seed = self.sampler, self.sampler.scenario.seed or 0
+        watched = self._own_code and not sampler.shares_draws
+        streams = WatchedStreams(seed, number, size) if watched else Streams(seed, number)
         model = build(sampler.scenario, streams, size, self.observed)
         self.close()
         self.model = model
@@ -154,6 +168,9 @@ class Blocks:
             cure = "call super().step() once; for a longer life, give an Interaction `steps`"
             raise InputError(f"{type(model).__name__}.step must make one decision; {cure}")
         if model.age == model.setup.steps:
+            if isinstance(streams, WatchedStreams) and streams.were_shared(model):
+                cure = "draw a value for each replicate group, or use `abm run`"
+                raise SharedDraw(f"one random draw of your code served many groups; {cure}")
             self.tally.merge(self.so_far())
 
     def so_far(self) -> Tally:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm import validity
+from abm.config.errors import InputError
 from abm.config.kinds import is_built_in
 from abm.numerics.streams import Streams
 from abm.scenario.definition import Scenario
@@ -24,23 +25,29 @@ _PRIMES = (61, 67, 71, 73)
 """Numbers of replicates that no array of another meaning is likely to have as a factor."""
 
 
+class SharedDraw(InputError):
+    """One that the rehearsal missed. A run starts again in small blocks, but the page cannot."""
+
+
+def runs_own_code(scenario: Scenario) -> bool:
+    """Whether any class of the user's is given a generator."""
+    sensors = [type(cohort.sensor) for cohort in scenario.members.values()]
+    return bool(validity.own_agents(scenario)) or not all(map(is_built_in, sensors))
+
+
 def has_shared_draws(scenario: Scenario, build: "Callable[[Streams, int], GroupModel]") -> bool:
     """Watch one life of a few groups."""
-    sensors = [type(cohort.sensor) for cohort in scenario.members.values()]
-    if not validity.own_agents(scenario) and all(map(is_built_in, sensors)):
+    if not runs_own_code(scenario):
         return False
-    import mesa
-
     size = next(prime for prime in _PRIMES if scenario.size % prime)
     # Another thread may use the global generators too, but hardly three times in a row.
     for _ in range(3):
-        streams, before = _WatchedStreams(scenario.seed or 0, size), _global_state()
+        streams, before = WatchedStreams(scenario.seed or 0, 0, size), _global_state()
         model = build(streams, size)
         for _ in range(scenario.steps):
             model.step()
         model.close()
-        untouched = mesa.Model(rng=Streams(streams.seed)("mesa")).random
-        if streams.shared or model.random.getstate() != untouched.getstate():
+        if streams.were_shared(model):
             return True
         if _global_state() == before:
             return False
@@ -51,11 +58,20 @@ def _global_state() -> bytes:
     return pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
 
 
-class _WatchedStreams(Streams):
-    def __init__(self, seed: int, replicates: int) -> None:
-        super().__init__(seed)
+class WatchedStreams(Streams):
+    """The same draws, from generators that note how they are used."""
+
+    def __init__(self, seed: int, block: int, replicates: int) -> None:
+        super().__init__(seed, block)
         self.replicates = replicates
         self.shared = False
+
+    def were_shared(self, model: "GroupModel") -> bool:
+        """Whether a draw so far has served more than one group. Any from `model.random` does."""
+        import mesa
+
+        untouched = mesa.Model(rng=Streams(self.seed, self.block)("mesa")).random
+        return self.shared or model.random.getstate() != untouched.getstate()
 
     def _generator(self, bits: np.random.BitGenerator) -> np.random.Generator:
         generator = _WatchedGenerator(bits)
@@ -66,7 +82,7 @@ class _WatchedStreams(Streams):
 class _WatchedGenerator(np.random.Generator):
     """Notes any draw, but ours or Mesa's own, that has not a value for each replicate group."""
 
-    streams: _WatchedStreams
+    streams: WatchedStreams
 
     def __getattribute__(self, name: str) -> Any:
         method = super().__getattribute__(name)
@@ -77,6 +93,8 @@ class _WatchedGenerator(np.random.Generator):
 
         def draw(*args: Any, **kwargs: Any) -> Any:
             values = method(*args, **kwargs)
+            if name == "spawn":
+                return [self.streams._generator(child.bit_generator) for child in values]
             self.streams.shared |= np.size(values) % self.streams.replicates != 0
             return values
 

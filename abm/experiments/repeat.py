@@ -25,9 +25,17 @@ class Repeat:
 
     @classmethod
     def of(
-        cls, command: str, scenario: Scenario, resolved: bool = True, **options: Any
+        cls,
+        command: str,
+        scenario: Scenario,
+        resolved: bool = True,
+        in_shell: dict[str, Any] | None = None,
+        **options: Any,
     ) -> "Repeat":
-        """For `abm COMMAND` on this scenario, with options as its Python function takes them."""
+        """For `abm COMMAND` on this scenario, with options as its Python function takes them.
+
+        `in_shell` replaces those that the command takes in another form.
+        """
         options = {name: value for name, value in options.items() if value is not None}
         files, loose = plugins.files_for(plugins.classes_named(scenario.to_dict()))
         try:
@@ -45,8 +53,9 @@ class Repeat:
             remark = f"In Python, once your own classes are defined as they were: {names}."
             return cls(saved, f"abm.{command}({', '.join(arguments)})", remark)
         words = ["abm", command, SCENARIO, *(f"--plugin={name}" for name in list(saved)[1:])]
-        for name, value in options.items():
-            words += _as_flags(_FLAGS.get(name, name).replace("_", "-"), value)
+        for name, value in (options | (in_shell or {})).items():
+            if value is not None:
+                words += _as_flags(_FLAGS.get(name, name).replace("_", "-"), value)
         return cls(saved, shlex.join(words))
 
     def placed_in(self, folder: Folder) -> "Repeat":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from abm import exact as exactly
 from abm import validity
 from abm.config.errors import InputError, in_words, remark
+from abm.config.kinds import is_built_in
 from abm.engine.parallel import Progress
 from abm.engine.sampling import Sampler
 from abm.experiments import estimates
@@ -104,6 +105,8 @@ class RunResult(Result):
         The sums over all trials, or None if there was no sampling.
     calculated
         The exact figures of each rule that has them, before they are set against the sample.
+    midlife
+        Whether no life has ended yet, as on the page. Users' summaries wait for one.
 
     Examples
     --------
@@ -115,6 +118,7 @@ class RunResult(Result):
     scenario: Scenario
     tally: Tally | None
     calculated: dict[str, exactly.Exact]
+    midlife: bool = False
 
     @cached_property
     def exact(self) -> dict[str, exactly.Exact]:
@@ -155,7 +159,11 @@ class RunResult(Result):
         """What each interaction has to say, by its key."""
         if self.tally is None:
             return {}
-        found = {key: each.summary(self) for key, each in self.scenario.tables.items()}
+        found = {
+            key: each.summary(self)
+            for key, each in self.scenario.tables.items()
+            if is_built_in(type(each)) or not self.midlife
+        }
         return {key: files.as_json_data(summary) for key, summary in found.items() if summary}
 
     @property

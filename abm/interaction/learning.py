@@ -83,7 +83,18 @@ class Learning(Interaction):
             idle["forgetting"] = "a record has no time to fade in two steps"
         if self.steps == 1:
             idle |= dict.fromkeys((*scoring, "drift"), "a life has only one step")
-        if not any(self.would_teach(x, scenario) and not x.known for x in scenario.all_rules):
+        learners = [x for x in scenario.all_rules if self.would_teach(x, scenario) and not x.known]
+        alike = self.steps == 1 or self.feedback_rate == 0
+        banded = any(cohort.signal_levels for cohort in scenario.members.values())
+        if (
+            alike
+            and not banded
+            and self.prior_right > self.prior_wrong
+            and all(x.uses_one_rate for x in learners)
+        ):
+            reason = "with nothing learned, it scales every weight alike"
+            idle |= dict.fromkeys(("prior_right", "prior_wrong"), reason)
+        if not learners:
             keys = (*scoring, "prior_right", "prior_wrong")
             idle |= dict.fromkeys(keys, "none of these rules uses a learned track record")
         return idle

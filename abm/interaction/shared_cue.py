@@ -29,11 +29,11 @@ class SharedCue(Component):
 
     def on_sense(self, member: "Member", opinion: Opinion) -> Opinion:
         world, chance = member.model.world, member.traits.follows_shared_cue
-        if world.cue is None or is_always(chance, 0):
+        if is_always(chance, 0) or (cue := world.cue) is None:
             return opinion
         follows = world.flip(member.stream("follow"), chance, chance) > 0
-        vote = opinion.vote + follows * (world.cue - opinion.vote)
+        vote = opinion.vote + follows * (cue - opinion.vote)
         if isinstance(opinion, BareVote):
             return BareVote(vote, member.skill)
-        llr = np.where(follows, Skill(self.accuracy, self.accuracy).llr(world.cue), opinion.llr)
+        llr = np.where(follows, Skill(self.accuracy, self.accuracy).llr(cue), opinion.llr)
         return Opinion(vote, llr, opinion.time)

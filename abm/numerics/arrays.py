@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating]
-Signs: TypeAlias = NDArray[np.int8]
-"""+1 for yes and -1 for no, a byte each."""
+Signs: TypeAlias = NDArray[np.signedinteger]
+"""+1 for yes and -1 for no."""
 Array: TypeAlias = NDArray[np.floating | np.integer | np.bool_]
 Values: TypeAlias = float | Floats
 """One number for all the replicate groups, or one for each. Formulas take either."""
@@ -16,7 +16,7 @@ Alike = TypeVar("Alike", float, Floats)
 
 
 def sign(yes: Array) -> Signs:
-    """Truth values as votes."""
+    """Truth values as votes, a byte each."""
     return np.asarray(yes, dtype=bool).view(np.int8) * np.int8(2) - np.int8(1)
 
 

@@ -3,7 +3,7 @@
 import secrets
 from hashlib import blake2b
 from numbers import Integral
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -36,9 +36,9 @@ class Streams:
             raise InputError(f"seed: must be a whole number from 0 to 2**63 - 1, not {given!r}")
         return cls(int(given))
 
-    def for_block(self, block: int) -> Self:
+    def for_block(self, block: int) -> "Streams":
         """Those of another block."""
-        return type(self)(self.seed, block)
+        return Streams(self.seed, block)
 
     def __call__(self, purpose: str, cohort: str = "") -> np.random.Generator:
         """The generator keyed by seed, block, purpose and cohort, and so by nothing else."""

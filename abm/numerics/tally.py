@@ -92,34 +92,41 @@ class Ratio:
     """Of the clusters' totals, and of their weights."""
     products: Floats
     """Of each of those two with each."""
+    centre: float
+    """Taken off each value, so that a large constant costs no digits."""
 
     @classmethod
     def of(cls, totals: Floats, weights: Floats, cluster: int = 1) -> Self:
         """From each replicate group's sum of values, and how many or how heavy those are."""
-        pairs = np.array([_by_cluster(totals, cluster), _by_cluster(weights, cluster)])
+        centre = float(totals.sum() / (weights.sum() or 1))
+        pairs = np.array([_by_cluster(x, cluster) for x in (totals - centre * weights, weights)])
         products = np.einsum("ic,jc->ij", pairs, pairs)
-        return cls(int(np.count_nonzero(pairs[1])), pairs.sum(axis=1), products)
+        return cls(int(np.count_nonzero(pairs[1])), pairs.sum(axis=1), products, centre)
 
     def as_one_cluster(self) -> "Ratio":
         """The same sums, for values that may all depend on each other."""
-        return Ratio(min(self.units, 1), self.sums, np.outer(self.sums, self.sums))
+        return Ratio(min(self.units, 1), self.sums, np.outer(self.sums, self.sums), self.centre)
 
     def __add__(self, other: "Ratio") -> "Ratio":
+        if not self.units:
+            return other
+        shift = np.array([[1, other.centre - self.centre], [0, 1]])
+        sums, products = shift @ other.sums, shift @ other.products @ shift.T
         return Ratio(
-            self.units + other.units, self.sums + other.sums, self.products + other.products
+            self.units + other.units, self.sums + sums, self.products + products, self.centre
         )
 
     @property
     def mean(self) -> float | None:
         """None if there was no value."""
-        return float(self.sums[0] / self.sums[1]) if self.units else None
+        return self.centre + float(self.sums[0] / self.sums[1]) if self.units else None
 
     @property
     def standard_error(self) -> float | None:
         """By the usual linear approximation to a ratio; None from a single cluster."""
-        if self.mean is None or self.units < 2:
+        if self.units < 2:
             return None
-        residual = np.array([1, -self.mean])
+        residual = np.array([1, -self.sums[0] / self.sums[1]])
         scatter = max(float(residual @ self.products @ residual), 0.0)
         return float(np.sqrt(scatter * self.units / (self.units - 1)) / self.sums[1])
 

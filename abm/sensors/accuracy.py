@@ -50,7 +50,9 @@ class Accuracy(Sensor):
         return Skill(self.sensitivity, self.specificity)
 
     def sense(self, world: World, rng: np.random.Generator) -> Opinion:
-        skill = self.skill(world.task)
+        # A subclass that changes what follows describes the outcome in `skill`, and not this draw.
+        changed = type(self).sense is not Accuracy.sense
+        skill = Accuracy.skill(self, world.task) if changed else self.skill(world.task)
         if world.shared_noise is None:
             return BareVote(world.flip(rng, skill.sensitivity, 1 - skill.specificity), skill)
 

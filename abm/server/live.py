@@ -107,9 +107,10 @@ class Live:
 
     def _take_stock(self) -> None:
         """Unfinished lives would count early steps too much, so they serve only until one ends."""
-        tally = self._shown.tally if self._shown.tally.sums else self._shown.so_far()
+        midlife = not self._shown.tally.sums
+        tally = self._shown.so_far() if midlife else self._shown.tally
         self.tally, self.decisions = tally, int(tally["decisions"])
-        self.result = RunResult(self.setup, tally, self._calculated)
+        self.result = RunResult(self.setup, tally, self._calculated, midlife)
         self.exact = self.result.exact
         if not self.history or self.decisions >= 1.05 * self.history[-1][0]:
             self.history.append((self.decisions, self.result.rules))

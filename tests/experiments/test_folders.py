@@ -43,7 +43,7 @@ def test_a_table_of_the_users_with_our_name_is_refused_before_the_work(cli, comm
     Path("results.csv").write_text("mine")
     done = cli(*command, *HERE)
     assert (done.status, done.out) == (2, "") and "results.csv: was not written by abm" in done.err
-    assert sorted(os.listdir()) == ["results.csv", "scenario.toml"]
+    assert sorted(x.name for x in Path().iterdir()) == ["results.csv", "scenario.toml"]
 
 
 @pytest.mark.parametrize("listed", [True, False], ids=["listed", "as 0.1.0 left it"])

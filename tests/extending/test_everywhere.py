@@ -148,7 +148,13 @@ def repeat_of(folder):
 
 
 @pytest.mark.parametrize(
-    "command", [("run",), ("evidence", "--threshold=2"), ("sweep", "--vary=nights.doze=0,0.5")]
+    "command",
+    [
+        ("run",),
+        ("evidence", "--threshold=2"),
+        ("sweep", "--vary=nights.doze=0,0.5"),
+        ("design", "--vary=members.guard.count=1:3", "--loss=0.1"),
+    ],
 )
 def test_the_repeat_command_works_in_a_new_process_with_the_plugin_gone(cli, command):
     first = cli(*command, *COMMON, "--set", "model=Doubled", "--out", "o", "--json")
@@ -224,3 +230,40 @@ def test_every_result_shows_as_escaped_tables_and_saves(tmp_path):
             x.name for x in result.save(str(number)).iterdir()
         }
     assert abm.redraw("1").to_frame().equals(results[1].to_frame())
+
+
+def test_evidence_keeps_the_rules_and_members_that_a_users_code_relies_on():
+    class Senior(abm.Member):
+        def report(self, llr):
+            return (1 + self.index) * llr
+
+    class Minutes(abm.Interaction):
+        kind = "minutes"
+
+        def after_verdicts(self, model):
+            model.record("yes", model.verdicts["majority"])
+
+    scenario = group(["majority"], tables={"minutes": {}}, count=3, accuracy=0.8, agent=Senior)
+    found = abm.evidence(scenario, member="all.2").to_dict()["positive"]
+    assert abs(found["mean"] - 2 * 0.6 * np.log(4)) < SIGMAS * found["mean_se"]
+
+
+def test_the_cue_follows_a_change_of_state_and_the_page_waits_for_a_summary():
+    class Thaw(abm.Interaction):
+        kind = "thaw"
+        steps = 2
+
+        def before_votes(self, model):
+            model.world.state = -model.world.state
+            model.record(f"step {model.age}", model.world.state)
+
+        def summary(self, result):
+            return {"last": result.measures["step 1"]["mean"]}
+
+    cued = {"world": {"shared_cue": 0.9}, "follows_shared_cue": 1, "accuracy": 0.5}
+    scenario = group(["majority"], tables={"thaw": {}}, **cued)
+    assert agrees(sampled(scenario)["rules"]["majority"], 0.1)
+    with closing(pytest.importorskip("abm.server").page(scenario)) as page:
+        assert "thaw" not in page.session.live.stats
+        page.session.live.step()
+        assert "thaw" in page.session.live.stats

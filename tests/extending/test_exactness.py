@@ -246,3 +246,38 @@ def test_votes_of_one_and_zero_are_yes_and_no_but_a_third_value_is_refused():
     assert list(abm.Opinion(np.int8([1, 0]), np.zeros(2)).vote) == [1, -1]
     with pytest.raises(abm.InputError, match="abstain"):
         abm.Opinion(np.int8([1, 0, -1]), np.zeros(3))
+    with pytest.raises(abm.InputError, match="abstain"):
+        abm.Opinion(np.zeros(100), np.zeros(100))
+
+
+def test_a_pool_may_care_whose_ballot_it_takes():
+    class Chaired(Sum):
+        def add_from(self, seat, ballots):
+            super().add_from(seat, ballots * (9 if seat == 0 else 1))
+
+    rules = sampled(group([pooled_by(Chaired)], accuracy=[0.6, 0.9, 0.9]))["rules"]
+    assert agrees(rules["own-pool"], 0.4)
+
+
+def test_a_restated_skill_is_not_applied_twice_and_large_weights_do_not_overflow():
+    class Slipping(Accuracy):
+        kind = "slipping"
+
+        def sense(self, world, rng):
+            vote = super().sense(world, rng).vote * np.where(rng.random(world.size) < 0.2, -1, 1)
+            return abm.Opinion(vote, self.skill(world.task).llr(vote))
+
+        def skill(self, task):
+            return abm.Skill(*[0.8 * self.accuracy + 0.2 * (1 - self.accuracy)] * 2)
+
+    class Heavy(abm.Rule):
+        kind = "heavy"
+
+        def ballot(self, opinion, skill, task):
+            return opinion.vote * 50 * 3
+
+    rules = sampled(group(["majority", Heavy()], sensor="slipping", accuracy=0.9))["rules"]
+    assert agrees(rules["heavy"], 0.26) and rules["majority"]["exact_loss"] == pytest.approx(0.26)
+    assert abm.run(group([Heavy()], accuracy=0.7), exact=True).rules["heavy"][
+        "loss"
+    ] == pytest.approx(0.3)

@@ -268,3 +268,52 @@ def test_solaraviz_steps_and_resets():
     context.find(ipyvuetify.Btn, children=["Reset"]).widget.click()
     context.close()
     assert first.steps == 1 and (model.value.steps, model.value.setup.source) == (0, "quorum")
+
+
+def test_a_shared_draw_too_rare_for_the_rehearsal_is_caught_in_the_run():
+    class Startled(abm.Member):
+        def sense(self):
+            if self.model.replicates > 100:  # as a rare condition on any one group would be
+                self.random.random()
+            return super().sense()
+
+    assert "separate models" in sampled(group(accuracy=0.7, agent=Startled), 5000)["notes"][-1]
+
+
+def test_votes_can_be_summed_and_ballots_changed_in_place():
+    class Chair(abm.Member):
+        def sense(self):
+            total = sum(member.opinion.vote for member in self.model.members[: self.seat])
+            self.model.record(
+                "total",
+                total * self.model.world.state + self.rng.spawn(1)[0].normal(1e9, 1, total.size),
+            )
+            return super().sense()
+
+        def weigh(self, rule):
+            ballot = super().weigh(rule)
+            ballot *= -1000 if rule.label != "log-odds" else 1000
+            return ballot
+
+    members = {"a": {"count": 300, "accuracy": 1}, "b": {"accuracy": 1, "agent": Chair}}
+    members["a"]["accuracy"] = members["b"]["accuracy"] = 1 - 1e-12
+    rules = ["majority", "confidence", "log-odds"]
+    data = sampled({"seed": 1, "members": members, "rules": rules}, 2500)
+    assert [each["loss"] for each in data["rules"].values()] == [1, 1, 0]
+    assert data["measures"]["total"]["mean"] == pytest.approx(1e9 + 300, abs=0.1)
+    assert data["measures"]["total"]["se"] == pytest.approx(1 / 50, rel=0.1)
+
+
+def test_a_change_made_within_a_life_ends_with_it():
+    class Tiring(abm.Interaction):
+        kind = "tiring"
+        steps = 2
+
+        def after_verdicts(self, model):
+            model.members[0].become(accuracy=0)
+
+    model = abm.GroupModel(group(["majority"], tables={"tiring": {}}, accuracy=0.5))
+    model.members[0].become(accuracy=1)
+    for _ in range(4):
+        model.step()
+    assert model.datacollector.model_vars["majority"] == [0, 1, 0, 1]

@@ -176,3 +176,9 @@ def test_cascades_trade_accuracy_for_speed():
     assert found["mean_time"] < result["decision_times"]["shoal"]["mean"]
     assert consensus["difference"] > SIGMAS * consensus["difference_se"]
     assert sum(found["cascade_sizes"].values()) == pytest.approx(1)
+
+
+def test_a_cohort_that_misreports_talks_with_one_that_does_not():
+    members = {"a": {"accuracy": 0.6, "inflation": 9}, "b": {"count": 2, "accuracy": 0.8}}
+    scenario = abm.load({"seed": 1, "members": members, "deliberation": {}})
+    assert agrees(sampled(scenario)["rules"]["consensus"], 0.4)

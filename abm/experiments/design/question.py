@@ -121,7 +121,8 @@ def design(
     question: dict[str, Any] = {"vary": vary, "targets": asked, "member_cost": member_cost}
     if notes := _idle_throughout(base, vary, candidates):
         question["notes"] = notes
-    return DesignResult(base, question, rules, searches)
+    options = {"vary": vary, "values": plain(values), **asked, "member_cost": member_cost}
+    return DesignResult(base, question, rules, searches, options | {"exact": exact or None})
 
 
 def _idle_throughout(base: Scenario, key: str, values: list[Any]) -> list[str]:
@@ -213,6 +214,14 @@ def _leaves_below_chance(base: Scenario, key: str, value: float) -> bool:
     return bool(np.any(((now < before - 1e-9) | (now < after - 1e-9)) & (now < -1e-9)))
 
 
+def _as_typed(base: Scenario, key: str, values: Any) -> str:
+    """The values as they follow `--vary KEY=`."""
+    axis = Axis.read(base, key, values)
+    if axis.span and not (axis.span.steps or axis.span.step):
+        return f"{axis.span.start!r}:{axis.span.end!r}" + (":log" if axis.log else "")
+    return ",".join(repr(row[key]) for row in axis.rows)
+
+
 def _answer(search: Search) -> Answer:
     if not search.seen:
         return {"value": None, "method": "exact", "searched": None}
@@ -229,7 +238,7 @@ class DesignResult(Result):
 
     Parameters
     ----------
-    scenario, question
+    scenario, question, options
         What was asked.
     rules
         Each rule's answer: its `value`, how sure that is, and the figures there.
@@ -247,6 +256,7 @@ class DesignResult(Result):
     question: dict[str, Any]
     rules: dict[str, Answer]
     searches: dict[str, Search]
+    options: dict[str, Any]
 
     def to_dict(self) -> dict[str, Any]:
         scenario = self.scenario
@@ -272,4 +282,8 @@ class DesignResult(Result):
         return {"design": views.course(self.to_dict(), self.to_frame())}
 
     def _repeat(self) -> Repeat:
-        return Repeat(Repeat.of("design", self.scenario).files)
+        key, values = self.options["vary"], self.options["values"]
+        vary = key if values is None else f"{key}={_as_typed(self.scenario, key, values)}"
+        return Repeat.of(
+            "design", self.scenario, in_shell={"vary": vary, "values": None}, **self.options
+        )

@@ -108,7 +108,7 @@ def evidence(
     if exact and reason:
         raise InputError(f"{scenario.source}: ln B has no closed form, as {reason}; drop --exact")
     if reason or exact is False:
-        seen = gathered(sampler(pooled, levels).sample(workers, executor, progress))
+        seen = gathered(sampler(pooled, levels, member).sample(workers, executor, progress))
         if not seen.cases.all():
             cure = (
                 "give more"
@@ -125,7 +125,7 @@ def evidence(
         "title": scenario.title,
         "seed": scenario.seed,
         "trials": 0 if seen.exact else scenario.trials,
-        "members": pooled.group.size,
+        "members": 1 if member else pooled.size,
         "member": member,
         "learning_steps": learning.steps if (learning := Learning.of(scenario)) else None,
         "caveats": caveats,
