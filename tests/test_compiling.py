@@ -1,6 +1,7 @@
 """Compiled code is never stale, needs no cache, and heeds Ctrl-C."""
 
 import ast
+import dis
 import importlib
 import os
 import shutil
@@ -122,7 +123,9 @@ def test_compiled_code_reads_nothing_of_ours_that_the_stamp_leaves_out():
                 unstamped |= {alias.asname or alias.name for alias in node.names}
         for thing in vars(importlib.import_module(name)).values():
             if hasattr(thing, "py_func") and thing.__module__ == name:
-                assert not unstamped & set(thing.py_func.__code__.co_names), thing
+                steps = dis.get_instructions(thing.py_func)
+                read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+                assert not unstamped & read, thing
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from abm.config.errors import BadKey
-from abm.config.kinds import as_kind
+from abm.config.kinds import as_kind, is_built_in
 from abm.config.settings import Share
 from abm.interaction import learning_curves
 from abm.interaction.base import Interaction, Summary
@@ -84,13 +84,8 @@ class Learning(Interaction):
         if self.steps == 1:
             idle |= dict.fromkeys((*scoring, "drift"), "a life has only one step")
         learners = [x for x in scenario.all_rules if self.would_teach(x, scenario) and not x.known]
-        alike = self.steps == 1 or self.feedback_rate == 0
-        banded = any(cohort.signal_levels for cohort in scenario.members.values())
-        if (
-            alike
-            and not banded
-            and self.prior_right > self.prior_wrong
-            and all(x.uses_one_rate for x in learners)
+        if (self.steps == 1 or self.feedback_rate == 0) and self._only_signs_count(
+            learners, scenario
         ):
             reason = "with nothing learned, it scales every weight alike"
             idle |= dict.fromkeys(("prior_right", "prior_wrong"), reason)
@@ -98,6 +93,18 @@ class Learning(Interaction):
             keys = (*scoring, "prior_right", "prior_wrong")
             idle |= dict.fromkeys(keys, "none of these rules uses a learned track record")
         return idle
+
+    def _only_signs_count(self, rules: list[Rule], scenario: "Scenario") -> bool:
+        """Whether these rules give the same verdicts when all members' weights grow alike."""
+        cohorts = scenario.members.values()
+        if self.prior_right <= self.prior_wrong or any(each.signal_levels for each in cohorts):
+            return False
+        even = scenario.task.bias == 0 and all(type(each.sensor) is Accuracy for each in cohorts)
+        return all(
+            rule.uses_one_rate
+            or (even and is_built_in(type(rule)) and getattr(rule, "threshold", 1) == 1)
+            for rule in rules
+        )
 
     def would_teach(self, rule: Rule, scenario: "Scenario") -> bool:
         """Whether a record matters to this rule. Confidence that is felt is not learned."""
