@@ -109,13 +109,17 @@ class Cohort(HasTraits):
 
     def has(self, form: type) -> bool:
         """Whether any trait is a list (`tuple`) or is drawn (`Distribution`)."""
-        return any(isinstance(value, form) for value in self.all_traits().values())
+        for value in self.all_traits().values():
+            if type(value) is not float and isinstance(value, form):
+                return True
+        return False
 
     @property
     def misreports(self) -> bool:
         """Whether the confidence that these members signal differs from their llr."""
         fields = fields_of(Cohort)
-        return any(getattr(self, key) != fields[key].default for key in REPORTING_KEYS)
+        given = self.model_fields_set.intersection(REPORTING_KEYS)
+        return any(getattr(self, key) != fields[key].default for key in given)
 
     def replacing(self, form: type, change: Callable[[Any], Values]) -> Self:
         sensor, own = self.sensor.replacing(form, change), super().replacing(form, change)

@@ -45,8 +45,10 @@ class Group:
             else:
                 samples = (stats(_typical(member)) for member in _distinct(cohort))
                 found = tuple(np.transpose([[np.mean(x) for x in row] for row in samples]))
-            columns.append([np.broadcast_to(stat, cohort.size) for stat in found])
-        return np.concatenate(columns, axis=1, dtype=float)
+            columns.append(block := np.empty((len(found), cohort.size)))
+            for row, stat in zip(block, found, strict=True):
+                row[:] = stat
+        return np.concatenate(columns, axis=1)
 
     @cached_property
     def skill(self) -> Skill:

@@ -22,6 +22,10 @@ _WORLD_KEYS = ("prior", "correlation", "shared_cue")
 _COHORT_KEYS = ("count", "sensor", "agent", "follows_shared_cue", *REPORTING_KEYS)
 
 
+def _cohorts(scenario: Scenario) -> list[Cohort]:
+    return [cohort for cohort in scenario.members.values() if cohort.size]
+
+
 def is_plain(thing: object, *built_in: type) -> bool:
     """Whether it is one of these classes, or a subclass that overrides no method."""
     return isinstance(thing, built_in) and not overridden(type(thing))
@@ -34,7 +38,10 @@ def only_votes(sensor: Sensor) -> bool:
 
 def own_agents(scenario: Scenario) -> list[type]:
     """The user's classes that take part in stepping, and so may read or change anything."""
-    named = [scenario.model, *(cohort.agent for cohort in scenario.group.cohorts.values())]
+    named = [
+        scenario.model,
+        *(cohort.agent for cohort in scenario.members.values() if cohort.agent and cohort.size),
+    ]
     tables = [type(each) for each in scenario.tables.values()]
     return [each for each in (*named, *tables) if each and not is_built_in(each)]
 
@@ -48,7 +55,7 @@ def _beyond_the_method(scenario: Scenario, rule: Rule) -> str | None:
     """It covers sums of fixed members' votes, or of their normal evidence."""
     if reason := _against_fixed_members(scenario, rule):
         return reason
-    sensors = [cohort.sensor for cohort in scenario.group.cohorts.values()]
+    sensors = [cohort.sensor for cohort in _cohorts(scenario)]
     if all(map(only_votes, sensors)):
         if scenario.world.correlation and scenario.size > MOST_CORRELATED:
             return f"correlation is worked out only for up to {MOST_CORRELATED:,} members"
@@ -63,7 +70,7 @@ def _against_fixed_members(scenario: Scenario, rule: Rule) -> str | None:
     for each in scenario.interactions:
         if is_built_in(type(each)) and (reason := each.obstacle(rule)):
             return reason
-    cohorts = scenario.group.cohorts.values()
+    cohorts = _cohorts(scenario)
     if any(cohort.has(Distribution) for cohort in cohorts):
         return "traits are drawn from a distribution"
     if not all(cohort.sensor.exact_skill for cohort in cohorts):
@@ -86,7 +93,7 @@ def _sums_normal_evidence(scenario: Scenario, rule: Rule) -> bool:
     return (
         owner(type(rule), "ballot") in (Confidence, Evidence)
         and is_built_in(owner(type(rule), "pool"))
-        and all(map(_is_normal, scenario.group.cohorts.values()))
+        and all(map(_is_normal, _cohorts(scenario)))
     )
 
 
@@ -101,7 +108,7 @@ def own_obstacle(scenario: Scenario, rule: Rule) -> str | None:
             vouched = has_last_word(type(each), "obstacle")
             if reason := each.obstacle(rule) if vouched else Component().obstacle(rule):
                 return f"{reason} through [{each.kind}]" if reason == "members interact" else reason
-    for cohort in scenario.group.cohorts.values():
+    for cohort in _cohorts(scenario):
         if not is_built_in(type(cohort.sensor)) and (reason := _against_sensor(scenario, cohort)):
             return reason
     return None if is_built_in(type(rule)) else _against_rule(scenario, rule)
@@ -142,7 +149,7 @@ def _follows_the_vote(scenario: Scenario, rule: Rule) -> bool:
 
 def closed_form_obstacle(scenario: Scenario) -> str | None:
     """Why the group's ln B is not a normal part plus a sum over independent votes, if it is not."""
-    rule, cohorts = Confidence(), scenario.group.cohorts.values()
+    rule, cohorts = Confidence(), _cohorts(scenario)
     if reason := _against_fixed_members(scenario, rule):
         return reason
     if any(np.any(cohort.follows_shared_cue) for cohort in cohorts):
@@ -158,7 +165,7 @@ def closed_form_obstacle(scenario: Scenario) -> str | None:
 
 def doubts(scenario: Scenario) -> list[str]:
     """Why the group's B may not be a true Bayes factor for this world."""
-    cohorts, found = scenario.group.cohorts.values(), []
+    cohorts, found = _cohorts(scenario), []
     follows = any(np.any(cohort.follows_shared_cue) for cohort in cohorts)
     if scenario.size > 1 and (follows or _set_besides(scenario.world, ("prior", "shared_cue"))):
         found.append("members share errors")
@@ -181,12 +188,12 @@ def skills_are_fixed(scenario: Scenario) -> bool:
 
 def has_two_ballots(scenario: Scenario, rule: Rule, cohort: Cohort) -> bool:
     """Whether a member's ballot follows from its vote and its known skill, and from no more."""
-    steady = is_built_in(owner(type(rule), "for_skills")) and skills_are_fixed(scenario)
+    adjuster = owner(type(rule), "for_skills")
     return (
         (rule.votes_only or only_votes(cohort.sensor))
         and not (rule.hears_confidence and cohort.misreports)
         and not _set_besides(cohort, _COHORT_KEYS)
-        and (owner(type(rule), "for_skills") is Rule or steady)
+        and (adjuster is Rule or (is_built_in(adjuster) and skills_are_fixed(scenario)))
         and _follows_the_vote(scenario, rule)
     )
 

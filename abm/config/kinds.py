@@ -1,6 +1,5 @@
 """Classes that a scenario picks by name, and what a user's subclass has changed in them."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from inspect import currentframe
 from traceback import walk_stack
@@ -37,9 +36,11 @@ class Named:
     @classmethod
     def named(cls, kind: object) -> type[Self]:
         """The subclass that a scenario means by `kind`."""
+        wanted = as_kind(kind)
+        for each in reversed(descendants(cls)):
+            if "kind" in vars(each) and as_kind(each.kind) == wanted:
+                return each
         kinds = cls.kinds()
-        if as_kind(kind) in kinds:
-            return kinds[as_kind(kind)]
         cure = (
             suggest(as_kind(kind), kinds) if kinds else "load the file that defines it (--plugin)"
         )
@@ -75,11 +76,12 @@ class ModelKind(NamedClass):
     family = "model"
 
 
-def descendants(cls: type[Base]) -> Iterator[type[Base]]:
-    """Every subclass, at any depth."""
+def descendants(cls: type[Base]) -> list[type[Base]]:
+    """Every subclass, each before its own."""
+    found = []
     for subclass in cls.__subclasses__():
-        yield subclass
-        yield from descendants(subclass)
+        found += [subclass, *descendants(subclass)]
+    return found
 
 
 def owner(cls: type, name: str) -> type:
@@ -89,6 +91,8 @@ def owner(cls: type, name: str) -> type:
 
 def overridden(cls: type, since: type | None = None) -> set[str]:
     """The methods that `cls` has changed from its ancestor `since`, or from its built-in one."""
+    if since is None and is_built_in(cls):
+        return set()
     since = since or next(each for each in cls.__mro__ if is_built_in(each))
     if since is cls:
         return set()

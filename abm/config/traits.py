@@ -231,7 +231,8 @@ class HasTraits(Settings):
 
     def traits(self) -> dict[str, Any]:
         """Each trait's present value."""
-        return {key: getattr(self, key) for key in ranges_of(type(self))}
+        values = self.__dict__
+        return {key: values[key] for key in ranges_of(type(self))}
 
     def replacing(self, form: type, change: Callable[[Any], Values]) -> Self:
         """A copy with `change` applied to each trait of this form."""

@@ -100,6 +100,9 @@ class CachedModel(GroupModel):
         cohort, stand_in = self.setup.members[name], copy(members[0])
         self._stand_ins[name] = stand_in
         drawn = cohort.has(Distribution)
+        if not drawn:
+            for member in members:
+                member.live_with(member.description)  # saves each from looking for a draw
         steady = not (drawn or (self._learning and self._learning.drift))
         stand_in.live_with(cohort.stacked().replacing(Distribution, lambda x: x.quantile(0.5)))
         found: list[Ballots] = [{} for _ in range(len(members) if cohort.has(tuple) else 1)]

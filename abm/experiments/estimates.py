@@ -137,17 +137,23 @@ def error_rate(tally: Tally, rule: str, positive: bool) -> Moments:
 
 def contradicts(task: Task, tally: Tally, rule: str, exact: Exact) -> bool:
     """Whether the sample lies so far from the exact figures that they cannot both be right."""
-    low, high = prices_of(task, tally).loss_interval(tally["loss", rule], BEYOND_NOISE)
-    slack = exact.error + 1e-9 * exact.regret + 1e-14 * max(map(abs, task.loss_range))
-    if not low - slack <= exact.loss <= high + slack:
+    prices, rounding = prices_of(task, tally), 1e-14 * max(map(abs, task.loss_range))
+    slack = exact.error + 1e-9 * exact.regret + rounding
+    if _rules_out(tally["loss", rule], exact.loss - prices.least, prices.width, slack):
         return True
     rates = exact.miss_rate, exact.false_alarm_rate
     for positive, rate, stake in zip((True, False), rates, task.stakes, strict=True):
-        if stake and (seen := error_rate(tally, rule, positive)).count:
-            (low, high), slack = seen.interval(0, 1, BEYOND_NOISE), exact.error / stake + 1e-9
-            if not low - slack <= rate <= high + slack:
-                return True
+        seen = error_rate(tally, rule, positive)
+        if stake and seen.count and _rules_out(seen, rate, 1, exact.error / stake + 1e-9):
+            return True
     return False
+
+
+def _rules_out(seen: Moments, claimed: float, most: float, slack: float) -> bool:
+    if abs(seen.mean - claimed) <= slack + 3 * (seen.standard_error or 0):
+        return False  # as nearly always, and then the slow interval is not needed
+    low, high = seen.interval(0, most, BEYOND_NOISE)
+    return not low - slack <= claimed <= high + slack
 
 
 def as_row(stats: Mapping[str, Any]) -> dict[str, Any]:

@@ -28,6 +28,8 @@ def weighted_sum(
 ) -> Sides:
     """Ballots have shape (members,), and the chances of a yes (cases, members)."""
     sure = np.isinf(if_yes) | np.isinf(if_no)
+    if not sure.any():
+        return Sides(*_finite_ballots(if_yes, if_no, chances, threshold, tolerance))
     up, down = (_none_is(if_yes, if_no, chances, sure, end) for end in (np.inf, -np.inf))
     # Once no ballot is infinite, a member with one infinite ballot has cast the other.
     finite_yes, finite_no = np.isfinite(if_yes), np.isfinite(if_no)
@@ -35,19 +37,24 @@ def weighted_sum(
     neither = neither * np.all(finite_yes | finite_no)
     if_yes = np.where(finite_yes, if_yes, np.where(finite_no, if_no, 0.0))
     if_no = np.where(finite_no, if_no, if_yes)
+    below, at, above, error = neither * _finite_ballots(
+        if_yes, if_no, chances, threshold, tolerance
+    )
+    only_up, only_down = np.maximum(down - neither, 0), np.maximum(up - neither, 0)
+    both = np.maximum(1 - up - only_up, 0)
+    return Sides(below + only_down, at + np.where(both > 1e-15, both, 0), above + only_up, error)
 
-    # The sum is its least value plus a positive step for each member who casts the larger ballot.
+
+def _finite_ballots(
+    if_yes: np.ndarray, if_no: np.ndarray, chances: np.ndarray, threshold: float, tolerance: float
+) -> np.ndarray:
+    """The sum is its least value, plus a step for each member who casts the larger ballot."""
     steps = np.abs(if_yes - if_no)
     order = np.argsort(steps, kind="stable")
     order = order[steps[order] > tolerance / (10 * steps.size)]
     stepping = np.where(if_yes > if_no, chances, 1 - chances)[:, order]
     target = threshold - np.minimum(if_yes, if_no).sum()
-    below, at, above, error = neither * _finite_sum(steps[order], stepping, target, tolerance)
-    if sure.any():
-        only_up, only_down = np.maximum(down - neither, 0), np.maximum(up - neither, 0)
-        both = np.maximum(1 - up - only_up, 0)
-        below, at, above = below + only_down, at + both * (both > 1e-15), above + only_up
-    return Sides(below, at, above, error)
+    return _finite_sum(steps[order], stepping, target, tolerance)
 
 
 def _none_is(
@@ -63,8 +70,9 @@ def _finite_sum(steps: np.ndarray, chances: np.ndarray, target: float, slack: fl
     if steps.size == 0 or not -slack <= target <= steps.sum() + slack:
         side = 2 if target < -slack else 0 if target > steps.sum() + slack else 1
         return np.eye(4)[side][:, None] * np.ones(cases)
-    starts = np.flatnonzero(np.diff(steps, prepend=-1) > 1e-13 * steps)
-    sizes = np.diff(starts, append=steps.size)
+    changes = 1 + np.flatnonzero(steps[1:] - steps[:-1] > 1e-13 * steps[1:])
+    edges = np.concatenate([[0], changes, [steps.size]])
+    starts, sizes = edges[:-1], edges[1:] - edges[:-1]
     if (sizes.size > 1 or steps.size <= 64) and (halves := _halves(sizes, cases)):
         return _meet_in_the_middle(steps, chances, starts, sizes, halves, target, slack)
     unit = _common_unit(steps)
