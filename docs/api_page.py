@@ -11,6 +11,8 @@ import abm
 import abm.server
 from abm.interaction import Component
 from abm.pools import Strongest, Sum
+from abm.scaffold.replicates import ReplicatedModel
+from abm.scaffold.seat import SeatedAgent
 
 INTRODUCTION = """# API reference
 
@@ -77,7 +79,8 @@ def attributes(cls):
 
 def members(cls):
     found = {}
-    for owner in (Component, cls) if cls is abm.Interaction else (cls,):
+    bases = [base for base in (Component, ReplicatedModel, SeatedAgent) if issubclass(cls, base)]
+    for owner in (cls, *bases):
         found |= attributes(owner)
         for name, member in vars(owner).items():
             member = getattr(owner, name) if isinstance(member, classmethod) else member

@@ -78,7 +78,7 @@ class CachedModel(GroupModel):
                     if self.observed:
                         member.ballots[label] = np.where(vote > 0, ballots[0], ballots[1])
                 elif label in learned:
-                    right = member.memory["records"][None].right
+                    right = member.this_life["records"][None].right
                     member.vote(rule, look_up(learned[label], vote, right))
                 else:
                     if not is_built_in(type(rule)):
@@ -129,7 +129,9 @@ class CachedModel(GroupModel):
         if not (learning and learning.counts_whole_marks and scores < self.replicates):
             return {}
         stand_in = self._stand_ins[self.members[0].cohort]
-        stand_in.memory = {"records": {None: Record(learning, np.arange(float(scores)), self.age)}}
+        stand_in.this_life = {
+            "records": {None: Record(learning, np.arange(float(scores)), self.age)}
+        }
         return {
             rule.label: _weighed(stand_in, rule, scores)
             for rule in self.rules.values()

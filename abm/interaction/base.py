@@ -79,7 +79,7 @@ class Interaction(Component, Choice):
 
     A subclass must give its `kind`, which names the table. Its fields are the table's keys, and
     become controls on the page. All the methods are optional. It is frozen, so keep what changes
-    in `model.memory` or `member.memory`.
+    in `model.this_life` or `member.this_life`.
 
     Parameters
     ----------

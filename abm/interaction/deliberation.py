@@ -85,7 +85,7 @@ class Deliberation(Interaction):
             _refuse_what_a_cascade_would_ignore(model)
         reuse = 1 if model.observed else self.graph_reuse(model.setup.trials)
         rng = model.stream("graph")
-        model.memory["graphs"] = self.network.graphs(
+        model.this_life["graphs"] = self.network.graphs(
             model.setup.sizes, rng, model.replicates, reuse
         )
         for label, rule in model.rules.items():
@@ -102,7 +102,7 @@ class Deliberation(Interaction):
         from abm.interaction.cascade import Cascade
         from abm.interaction.talk import Talk
 
-        graphs = model.memory["graphs"]
+        graphs = model.this_life["graphs"]
         if self.update == "cascade":
             traits = [member.traits for member in model.members]
             return Cascade(model.world, graphs, traits, model.stream("cascade"))

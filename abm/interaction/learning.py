@@ -137,7 +137,7 @@ class Learning(Interaction):
         learners = [rule for rule in model.rules.values() if self.applies_to(rule)]
         by_state = {self.history(rule) for rule in learners if not rule.uses_one_rate}
         for member in model.members:
-            member.memory["records"] = {
+            member.this_life["records"] = {
                 history: Record.blank(self, model.replicates, history in by_state)
                 for history in map(self.history, learners)
             }
@@ -145,7 +145,7 @@ class Learning(Interaction):
     def on_known_skill(self, member: "Member", rule: Rule, skill: Skill) -> Skill:
         if not self.applies_to(rule):
             return skill
-        record: Record = member.memory["records"][self.history(rule)]
+        record: Record = member.this_life["records"][self.history(rule)]
         return record.one_rate() if rule.uses_one_rate else record.two_rates()
 
     def after_verdicts(self, model: "GroupModel") -> None:
@@ -156,10 +156,10 @@ class Learning(Interaction):
         shown = 1.0 if rate == 1 else world.flip(model.stream("feedback"), rate, rate) > 0
         answers = {
             history: world.state if history is None else 2 * model.verdicts[history] - 1
-            for history in model.members[0].memory["records"]
+            for history in model.members[0].this_life["records"]
         }
         for member in model.members:
-            for history, record in member.memory["records"].items():
+            for history, record in member.this_life["records"].items():
                 record.score(member.opinion.vote, answers[history], shown)
             if self.drift:
                 change = self.drift * member.stream("drift").standard_normal(model.replicates)

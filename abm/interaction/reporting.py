@@ -31,10 +31,10 @@ class Misreporting(Component):
         if is_always(traits.confidence_noise, 0):
             return llr if is_always(traits.overconfidence, 1) else traits.overconfidence * llr
         # One draw for each decision, so that every rule hears the same.
-        if member.memory.get("misjudged_at") != step:
+        if member.this_life.get("misjudged_at") != step:
             factor = misjudgement(traits, member.stream("misjudgement"), member.model.replicates)
-            member.memory |= {"misjudged_at": step, "misjudgement": factor}
-        return member.memory["misjudgement"] * llr
+            member.this_life |= {"misjudged_at": step, "misjudgement": factor}
+        return member.this_life["misjudgement"] * llr
 
     def on_report(self, member: "Member", llr: Floats) -> Floats:
         traits = member.traits

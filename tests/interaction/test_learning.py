@@ -51,7 +51,7 @@ def test_records_follow_forgetting_and_rare_feedback():
     )
     for _ in range(5):
         model.step()
-    record = model.agents[0].memory["records"][None]
+    record = model.agents[0].this_life["records"][None]
     seen = 0.4 * sum(0.8**age for age in range(5))
     assert mean_is(record.seen, seen)
     assert mean_is(record.right, 0.9 * seen)
@@ -69,7 +69,7 @@ def test_each_rule_learns_from_its_own_verdicts():
     model.step()
     member = model.agents[2]
     agreed = (member.opinion.vote > 0) == (model.verdicts["log-odds"] == 1)
-    assert np.array_equal(member.memory["records"]["log-odds"].right, agreed)
+    assert np.array_equal(member.this_life["records"]["log-odds"].right, agreed)
 
 
 def test_accuracy_drifts_as_a_random_walk_in_log_odds():

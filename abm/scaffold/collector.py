@@ -14,6 +14,7 @@ from abm.numerics.arrays import Floats
 
 if TYPE_CHECKING:
     from abm.model import GroupModel
+    from abm.scaffold.replicates import ReplicatedModel
 
 MOST_MEASURE = 1e100
 """Its square must not overflow."""
@@ -48,7 +49,7 @@ class Collector(mesa.DataCollector):
         return float(total / count) if count else np.nan
 
 
-def note_measure(model: "GroupModel", name: str, values: Floats) -> None:
+def note_measure(model: "ReplicatedModel", name: str, values: Floats) -> None:
     """Pass a measure on, unless the user has put a collector of their own in place of ours."""
     if isinstance(model.datacollector, Collector):
         column = f"measures.{name}" if name in model.rules else name

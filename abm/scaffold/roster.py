@@ -11,6 +11,7 @@ from abm.scenario.definition import Scenario
 
 if TYPE_CHECKING:
     from abm.model import GroupModel
+    from abm.scaffold.replicates import ReplicatedModel
 
 
 def replicates(scenario: Scenario, asked: int | None) -> int:
@@ -22,27 +23,27 @@ def replicates(scenario: Scenario, asked: int | None) -> int:
     return int(asked)
 
 
-def create_members(model: "GroupModel") -> tuple[Member, ...]:
+def create_members(model: "ReplicatedModel") -> tuple[Member, ...]:
     """Each cohort's members, of the class that it names or else of the model's."""
     members: list[Member] = []
     for name, cohort in model.setup.group.cohorts.items():
         member_class = cast(type[Member], cohort.agent or model.member_class)
         for index, description in enumerate(cohort.members()):
-            member = member_class(model, name, index, description)
+            member = member_class(cast("GroupModel", model), name, index, description)
             member.seat = len(members)
             members.append(member)
     return tuple(members)
 
 
 @contextmanager
-def unchanged(model: "GroupModel") -> Iterator[None]:
+def unchanged(model: "ReplicatedModel") -> Iterator[None]:
     """Refuse a vote before or during which a member has joined or left."""
     _check(model)
     yield
     _check(model)
 
 
-def _check(model: "GroupModel") -> None:
+def _check(model: "ReplicatedModel") -> None:
     present = [agent for agent in model.agents if isinstance(agent, Member)]
     if len(present) != model.setup.size or set(present) != set(model.members):
         raise InputError(

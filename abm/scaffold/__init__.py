@@ -1,0 +1,1 @@
+"""The bookkeeping under `GroupModel` and `Member`: seeds, traits, lives, the roster and data."""
