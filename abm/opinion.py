@@ -1,6 +1,5 @@
 """How good a member is, and what it concluded."""
 
-from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -122,8 +121,8 @@ class Opinion:
 
     def with_llr(self, llr: Floats) -> Self:
         """A copy that claims another confidence."""
-        stated = copy(self)
-        stated.llr = llr
+        stated = object.__new__(type(self))  # five times faster than `copy`
+        stated.__dict__.update(self.__dict__, llr=llr)
         return stated
 
     def judged_by(self, skill: Skill) -> "Opinion":

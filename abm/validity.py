@@ -48,7 +48,12 @@ def own_agents(scenario: Scenario) -> list[type]:
 
 def exact_obstacle(scenario: Scenario, rule: Rule) -> str | None:
     """Why this rule has no exact loss here, if it has none."""
-    return _beyond_the_method(scenario, rule) or own_obstacle(scenario, rule)
+    return _beyond_the_method(scenario, rule) or _against_own_code(scenario, rule)
+
+
+def own_obstacle(scenario: Scenario, rule: Rule) -> str | None:
+    """The reason, if only a user's own code stands in the way."""
+    return None if _beyond_the_method(scenario, rule) else _against_own_code(scenario, rule)
 
 
 def _beyond_the_method(scenario: Scenario, rule: Rule) -> str | None:
@@ -97,8 +102,7 @@ def _sums_normal_evidence(scenario: Scenario, rule: Rule) -> bool:
     )
 
 
-def own_obstacle(scenario: Scenario, rule: Rule) -> str | None:
-    """What in a user's own code stands in the way of calculating this rule."""
+def _against_own_code(scenario: Scenario, rule: Rule) -> str | None:
     for own in own_agents(scenario):
         if not issubclass(own, Component):
             return f"{own.__name__} may behave in any way"

@@ -8,6 +8,8 @@ from abm.scenario.definition import Scenario
 
 _BLOCK = 2**16
 """Large enough to hide Python's cost for each member, small enough to stay in cache."""
+_SHORT_BLOCK = 2**13
+"""Below this, Python's cost for each member is most of the time, and worth more memory."""
 _HELD_OPINIONS = 2**22
 
 
@@ -22,7 +24,8 @@ def block_size(scenario: Scenario) -> int:
     bare = not drawn and all(validity.only_votes(cohort.sensor) for cohort in cohorts)
     size = 2 * _BLOCK if bare else _BLOCK  # a bare vote takes only a byte
     if validity.own_agents(scenario):  # they may read any member's opinion, so none is freed
-        return max(1, min(size, 2 * _HELD_OPINIONS // scenario.size))
+        roomy = min(_SHORT_BLOCK, (4 if drawn else 8) * _HELD_OPINIONS // scenario.size)
+        return max(1, roomy, min(size, _HELD_OPINIONS // scenario.size))
     return size
 
 

@@ -73,7 +73,7 @@ class SeatedAgent(mesa.Agent, MemberKind):
         self._traits, self._skill = traits, None
 
     def forget(self) -> None:
-        """End a life: drop its opinion, what was kept about it, and any traits that it drew or took on."""
+        """End a life: drop its opinion, its notes, and any traits that it drew or took on."""
         self.__dict__.pop("opinion", None)
         self.this_life.clear()
         if self._traits is not self.description:

@@ -130,14 +130,20 @@ def _read_edges(path: Path) -> list[list[int | str]]:
     edges: list[list[int | str]] = []
     for number, ends in enumerate(read_rows(path, LARGEST_FILE), 1):
         # A member's name or number ends in a digit, which a title or a header seldom does.
-        heading = not edges and not any(re.fullmatch(r"(.*\.)?\d+", end) for end in ends)
+        heading = not edges and not any(re.fullmatch(r"(.*[.+])?\d+", end) for end in ends)
         if not ends or heading:
             continue
         if len(ends) != 2:
             line = ",".join(ends)
             raise InputError(f"{path}: line {number}: give two members a line, not '{line:.60}'")
-        whole = (re.fullmatch(r"(\d{1,9})(\.0+)?", end) for end in ends)
-        edges.append([int(each[1]) if each else end for each, end in zip(whole, ends, strict=True)])
+        edges.append([_member(end) for end in ends])
     if not edges:
         raise InputError(f"{path}: has no edges; give two members a line, as in 1,2")
     return edges
+
+
+def _member(cell: str) -> int | str:
+    """A member's name, or its number however a spreadsheet wrote it."""
+    if re.fullmatch(r"\d{1,9}(\.\d+)?([eE]\+?0?\d)?", cell) and float(cell).is_integer():
+        return int(float(cell))
+    return cell

@@ -11,7 +11,7 @@ from pydantic import PydanticUserError
 from abm.cohort import REPORTING_KEYS, Cohort
 from abm.config.kinds import MemberKind, as_kind
 from abm.config.settings import Choice, Settings, as_key, fields_of
-from abm.config.traits import Distribution, Range, ranges_of
+from abm.config.traits import Distribution, HasTraits, Range, ranges_of
 from abm.interaction import Interaction
 from abm.interaction.networks import Sparse
 from abm.rules import Rule
@@ -133,7 +133,9 @@ def _field(table: Settings, key: str, place: str, within: Range | None = None) -
             control.value = as_kind(value.kind) if value else USUAL_AGENT
             yield control
     elif limits := ranges_of(type(table)).get(key):
-        yield from _trait(control, limits)
+        for each in _trait(control, limits):
+            each.form = each.form if isinstance(table, HasTraits) else None  # only members' vary
+            yield each
     elif isinstance(value, Settings):
         # A sensor's keys sit in its cohort's table.
         yield from _table(value, place if key == "sensor" else control.key)
