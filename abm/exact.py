@@ -93,7 +93,7 @@ def _over_votes(group: Group, pool: Pool, ballots: np.ndarray) -> tuple[np.ndarr
         outcome(np.full((2 * NODES, group.size), 0.5))
     means, errors = group.average(outcome, 1e-4 if roughness else _PRECISION)
     (wrong, not_right), error = means.T, errors.max(axis=1)
-    doubts = roughness * not_right + error * (error > 10 * _PRECISION * not_right + 1e-30)
+    doubts = roughness * not_right + np.where(error > 10 * _PRECISION * not_right, error, 0)
     return np.array([wrong, not_right - wrong]), doubts
 
 

@@ -25,6 +25,8 @@ The cases alternate between a positive and a negative world.
 _DRAWS = 1024
 _MANY = 2000
 _FURTHEST_NOISE = 12.0
+_UNSEEN = 1e-30
+"""More than the chance of any noise beyond that."""
 
 
 class Group:
@@ -82,7 +84,8 @@ class Group:
             density = np.exp(-(noises**2) / 2) / np.sqrt(2 * np.pi)
             return density[:, None, None] * self._given_noise(outcome, noises)
 
-        return integrate(weighted, self._first_cuts(), rtol=precision, atol=1e-30)
+        mean, error = integrate(weighted, self._first_cuts(), rtol=precision, atol=_UNSEEN)
+        return mean, error + (_UNSEEN if np.any(np.array(self.skill.errors)) else 0)
 
     def _first_cuts(self) -> list[float]:
         """When members all but move as one, look between the noises at which each turns."""

@@ -98,6 +98,26 @@ def test_design_does_not_answer_with_a_member_who_is_reliably_wrong(accuracy, ke
     assert found["value"] == pytest.approx(0.8 if "mean" in key else 0.896, abs=0.01)
 
 
+def test_design_keeps_the_least_of_a_spread_above_chance():
+    scenario = group(["log-odds"], accuracy={"distribution": "uniform", "low": 0.7, "high": 1})
+    found = abm.design(scenario, "members.all.accuracy.low", loss=0.3, trials=5000)
+    assert found.rules["log-odds"]["value"] == 0.5
+
+
+def test_design_resolves_an_accuracy_near_one():
+    found = abm.design(group(["majority"], accuracy=0.7), "members.all.accuracy", loss=1e-8)
+    assert 1 - found.rules["majority"]["value"] == pytest.approx(1e-8, rel=0.01)
+    assert "0.99999999" in repr(found)
+
+
+def test_a_correlated_loss_too_small_to_integrate_is_marked():
+    scenario = group(["majority"], world={"correlation": 0.005}, count=2001, accuracy=0.9)
+    found = abm.run(scenario, exact=True).rules["majority"]
+    assert (
+        found["exact_approximate"] and abs(found["loss"] - 4.8e-64) <= found["exact_error"] < 1e-29
+    )
+
+
 def test_confidence_is_felt_and_not_learned():
     tables = {"learning": {"steps": 3}}
     scenario = group(["confidence"], tables=tables, sensor="gaussian", d_prime=[0.5, 1, 2])

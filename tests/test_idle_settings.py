@@ -90,7 +90,7 @@ def test_a_setting_changes_a_figure_or_is_remarked_on(key, value, scenario):
 def test_a_sweep_passes_through_an_idle_point_and_says_so():
     result = abm.sweep("shared-cue", {"members.flock.follows_shared_cue": [0, 0.4]}, exact=True)
     assert not result.failures
-    assert "At 1 of the points, world.shared_cue has no effect" in repr(result)
+    assert "At 1 of the points: world.shared_cue has no effect" in repr(result)
 
 
 @pytest.mark.parametrize(

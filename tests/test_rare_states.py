@@ -80,9 +80,10 @@ def test_a_sweep_names_the_true_winner_under_every_seed(accuracy):
 def test_a_learning_group_that_never_met_the_rare_state_claims_nothing():
     scenario = rare(tables={"learning": {"steps": 3}}, rules=("bayes", "majority"))
     data = sampled(scenario, 2000)
-    assert "within noise" in data["conclusion"] and "came up in only 0" in data["notes"][0]
+    assert "within noise" in data["conclusion"] and "too seldom" in data["notes"][0]
     assert {each["pays_from_step"] for each in data["learning"]["rules"].values()} == {None}
-    assert "may be noise" in repr(abm.sweep(scenario, {"seed": [1, 2]}, trials=2000))
+    swept = repr(abm.sweep(scenario, {"seed": [1, 2]}, trials=2000))
+    assert "may be noise" in swept and "too seldom" in swept
 
 
 def test_precision_and_design_reach_a_rare_state():
@@ -112,6 +113,8 @@ def test_a_large_constant_changes_no_design():
     scenario = abm.load("condorcet-jury", {"loss": raised, "rules": ["majority"]})
     found = abm.design(scenario, "members.jurors.count", loss=1e12 + 0.01)
     assert found.rules["majority"]["value"] == 19
+    assert "1000000000000.01" in repr(found)
+    assert "1000000000000.03" in repr(abm.run(scenario, exact=True))
 
 
 def standings(*rules):
@@ -126,6 +129,8 @@ def standings(*rules):
 
 
 def test_exact_and_sampled_rules_are_compared_by_the_surer_route():
+    # Where neither settles it, a sample without the rare state is not set against an exact loss.
+    assert standings((0.1, 9, 0, 0.207), (0.169, 9, 18, None)) == ([0], False)
     # The sample missed the baseline's costly mistakes, but its exact loss did not.
     assert standings((0.05, 9, 0, 5.0), (0.3, 0.1, 9, None)) == ([1], True)
     # Both erred less than usual here, so only the paired difference is telling.

@@ -33,12 +33,15 @@ def run(
 ) -> None:
     """Compare a scenario's rules by realised loss."""
     from abm.io.files import is_input, to_csv, write_file
+    from abm.io.folder import OF_A_RESULT
 
     setup = o.read_scenario(scenario, changes, plugins, trials, seed).seeded()
     if cases and not votes:
         remark("--cases has no effect without --votes.")
     if votes and is_input(votes):
         raise abm.InputError(f"{votes}: is an input, and would be lost; choose another name")
+    if votes and out and votes.resolve().parent == out.resolve() and votes.name in OF_A_RESULT:
+        raise abm.InputError(f"{votes}: is one of the results in --out; choose another name")
     if votes and votes.exists() and not overwrite:
         raise abm.InputError(f"{votes}: already exists; choose another name, or pass --overwrite")
     table = abm.simulate_votes(setup, cases or 1000) if votes else None
@@ -48,6 +51,7 @@ def run(
         result = abm.run(
             setup,
             trials=setup.trials if trials else None,
+            seed=None if votes else seed,
             exact=exact,
             workers=workers,
             executor=executor,

@@ -131,7 +131,7 @@ def design(
     key, values = _read_axis(vary)
     aims: dict[str, Any] = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
     how: dict[str, Any] = {"member_cost": member_cost, "exact": exact, "workers": workers}
-    how["trials"] = trials and setup.trials
+    how |= {"trials": trials and setup.trials, "seed": seed}
     with executor_for(scheduler) as executor, o.progress_bar("Searching") as progress:
         result = abm.design(setup, key, values, **aims, **how, executor=executor, progress=progress)
     o.show(result, as_json, out, overwrite)

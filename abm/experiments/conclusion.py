@@ -5,6 +5,7 @@ import numpy as np
 from abm.config.errors import counted, in_words
 from abm.experiments.estimates import Stats, as_row
 from abm.numerics.standings import Standings
+from abm.views.page import digits_for, number
 
 
 def conclusion(rules: dict[str, Stats], decisions: int) -> str:
@@ -15,7 +16,7 @@ def conclusion(rules: dict[str, Stats], decisions: int) -> str:
     best = np.flatnonzero(found.best)
     winner, beaten = best[0], found.beaten[:, 0]
     lost = "would lose" if exact[best].all() else "lost"
-    amount = f"{loss[winner]:.4g} per decision"
+    amount = f"{number(loss[winner], digits_for(found.loss.ravel()))} per decision"
     if len(names) == 1:
         return f"{names[0]} {lost} {amount}."
     if best.size == len(names):

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from abm.config.errors import InputError
-from abm.experiments.repeat import SCENARIO, Repeat
+from abm.experiments.repeat import Repeat
 from abm.io import files
 from abm.io.folder import Folder
 from abm.views.page import Page
@@ -53,7 +53,9 @@ class Result:
     def save(self, folder: str | Path, overwrite: bool = False) -> Path:
         """Write what `--out` does: the table, the JSON, the plots, a report and the scenario."""
         data = self._data()
-        target = Folder(folder, overwrite, [*(data.keys() - {SCENARIO}), "report.html"])
+        target = Folder(
+            folder, overwrite, [*(x for x in data if not x.endswith(".toml")), "report.html"]
+        )
         repeat = self._repeat().placed_in(target)
         target.write({**data, **repeat.files, **self._report(self.plots(), repeat)}, alone=True)
         return target.path

@@ -32,8 +32,6 @@ if TYPE_CHECKING:
 
     from abm.model import GroupModel
 
-IDLE_TRIALS = "--trials has no effect with --exact, which samples nothing."
-
 
 def run(
     scenario: ScenarioLike,
@@ -70,12 +68,30 @@ def run(
     >>> round(result.rules["log-odds"]["loss"], 2), round(result.rules["log-odds"]["exact_loss"], 5)
     (0.07, 0.07336)
     """
-    if exact and trials is not None:
-        remark(IDLE_TRIALS)
+    remark_on_sampling(exact, trials, seed)
     scenario = load(scenario).using(model).seeded(trials, seed)
     prepared = (solvable(scenario) if exact else scenario).prepared()
     tally = None if exact else Sampler(prepared).sample(workers, executor, progress)
     return RunResult(prepared, tally, exactly.solve(prepared))
+
+
+def remark_on_sampling(exact: bool, trials: int | None, seed: int | None) -> None:
+    """Say so if these options are given where nothing is sampled."""
+    for option, value in (("--trials", trials), ("--seed", seed)):
+        if exact and value is not None:
+            remark(f"{option} has no effect with --exact, which samples nothing.")
+
+
+def rare_state_notes(scenario: Scenario) -> list[str]:
+    """A warning, if one state is too rare to be measured and cannot be drawn more often."""
+    rarer = min(scenario.world.prior, 1 - scenario.world.prior)
+    expected = rarer * scenario.trials * scenario.steps
+    if not 0 < rarer < 0.01 or expected >= 100 or validity.mix_is_free(scenario):
+        return []
+    return [
+        "The rarer state comes up too seldom to be measured, since here it cannot be drawn more "
+        "often than the prior says. Go by the intervals, and not by the sampled losses."
+    ]
 
 
 def solvable(scenario: Scenario) -> Scenario:
@@ -189,19 +205,7 @@ class RunResult(Result):
                 f"{self.tally['clusters']:,} separate models. One draw for each replicate group "
                 "would be faster and more precise."
             )
-        if self.tally and (rare := self._rare_state(self.tally)):
-            notes.append(rare)
-        return notes
-
-    def _rare_state(self, tally: Tally) -> str | None:
-        prior, fewest = self.scenario.world.prior, min(estimates.cases_by_state(tally))
-        seldom = 0 < min(prior, 1 - prior) < 0.01 and fewest < 100
-        if not seldom or validity.mix_is_free(self.scenario):
-            return None
-        return (
-            f"The rarer state came up in only {fewest} decisions, since here it cannot be drawn "
-            "more often than the prior says. Go by the intervals, and not by the standard errors."
-        )
+        return notes + (rare_state_notes(self.scenario) if self.tally else [])
 
     @property
     def conclusion(self) -> str:

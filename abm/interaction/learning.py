@@ -12,7 +12,16 @@ from abm.interaction import learning_curves
 from abm.interaction.base import Interaction, Summary
 from abm.interaction.records import Record
 from abm.opinion import Skill
-from abm.rules import Confidence, Evidence, LogOdds, Majority, MostConfident, Rule
+from abm.rules import (
+    BestMember,
+    Confidence,
+    CostWeighted,
+    Evidence,
+    LogOdds,
+    Majority,
+    MostConfident,
+    Rule,
+)
 from abm.sensors import Accuracy, Sensor
 from abm.views.page import Table
 
@@ -99,12 +108,15 @@ class Learning(Interaction):
         cohorts = scenario.members.values()
         if self.prior_right <= self.prior_wrong or any(each.signal_levels for each in cohorts):
             return False
-        even = scenario.task.bias == 0 and all(type(each.sensor) is Accuracy for each in cohorts)
-        return all(
-            rule.uses_one_rate
-            or (even and is_built_in(type(rule)) and getattr(rule, "threshold", 1) == 1)
-            for rule in rules
-        )
+        bare = all(type(each.sensor) is Accuracy for each in cohorts)
+
+        def scale_free(rule: Rule) -> bool:
+            if isinstance(rule, Evidence):
+                return bare and rule.threshold == 1
+            at_zero = scenario.task.bias == 0 or isinstance(rule, BestMember | CostWeighted)
+            return rule.uses_one_rate or (at_zero and (bare or rule.votes_only))
+
+        return all(is_built_in(type(rule)) and scale_free(rule) for rule in rules)
 
     def would_teach(self, rule: Rule, scenario: "Scenario") -> bool:
         """Whether a record matters to this rule. Confidence that is felt is not learned."""

@@ -11,13 +11,14 @@ from abm.config.errors import InputError, remark
 from abm.io import files
 
 LISTING = ".abm-files.json"
+_BEING_WRITTEN = ""
 OF_A_RESULT = ("result.json", "results.csv", "report.html")
 OF_A_SWEEP = ("sweep.json", "results.csv", "failures.csv", "report.html")
-OF_A_PANEL = ("panel.json", "members.csv", "recruits.toml")
+OF_A_PANEL = ("panel.json", "members.csv")
 OF_DECISIONS = ("decisions.csv",)
 _FIXED = {*OF_A_RESULT, *OF_A_SWEEP, *OF_A_PANEL, *OF_DECISIONS}
 """Programs find these by name. Any other file takes another name if its own is taken."""
-_LASTING = {*OF_A_PANEL, *OF_DECISIONS}
+_LASTING = {*OF_A_PANEL, "recruits.toml", *OF_DECISIONS}
 """These stay of use beside the results of another command."""
 
 
@@ -37,10 +38,11 @@ class Folder:
         files.check_writable(self.path)
         self._written = self._read_listing() if occupied else {}
         for name in needs:
-            file = self.path / name
-            if files.is_input(file) or (file.exists() and name not in self._written):
-                whose = "is an input" if files.is_input(file) else "was not written by abm"
-                raise InputError(f"{file}: {whose}, and would be lost; choose another folder")
+            if not self._is_free(name):
+                file, cure = self.path / name, "move it, or choose another folder"
+                whose = "has been edited" if name in self._written else "was not written by abm"
+                whose = "is an input" if files.is_input(file) else whose
+                raise InputError(f"{file}: {whose}, and would be lost; {cure}")
 
     def name_for(self, name: str, content: str | bytes) -> str:
         """This name, or the like with a number if a file that must stay has it."""
@@ -57,23 +59,18 @@ class Folder:
     def write(self, contents: Mapping[str, str | bytes], alone: bool = False) -> None:
         """Save these files; if `alone`, in place of all that an earlier result left."""
         named = {self.name_for(name, content): content for name, content in contents.items()}
+        for name, content in named.items():
+            if name in _FIXED or self._is_free(name):  # if not, the user's is the same as ours
+                self.write_one(name, content)
         if alone:
             self.clear(keep=named)
-        for name, content in list(named.items()):
-            if name in _FIXED or self._is_free(name):
-                self._written[name] = _digest(content)
-            else:  # the user's file is the same as ours, and stays theirs
-                del named[name]
-        self._save_listing()  # first, so that a crash leaves no file of ours unlisted
-        for name, content in named.items():
-            files.write_file(self.path / name, content)
 
-    def write_long(self, name: str, pieces: Iterable[str]) -> None:
-        """Save a table that may be too long to hold, under a name that was claimed."""
-        self._written[name] = ""
+    def write_one(self, name: str, content: str | bytes | Iterable[str]) -> None:
+        """Save a file under a name that is free. A long table may come in pieces."""
+        self._written[name] = _BEING_WRITTEN  # so that after a crash it is still known as ours
         self._save_listing()
-        files.write_file(self.path / name, pieces)
-        self._written[name] = files.digest(self.path / name) or ""
+        files.write_file(self.path / name, content)
+        self._written[name] = files.digest(self.path / name) or _BEING_WRITTEN
         self._save_listing()
 
     def clear(self, keep: Collection[str] = ()) -> None:
@@ -92,7 +89,10 @@ class Folder:
         file = self.path / name
         if not (file.exists() or file.is_symlink()):
             return True
-        unchanged = name in self._written and self._written[name] == files.digest(file)
+        unchanged = name in self._written and self._written[name] in (
+            _BEING_WRITTEN,
+            files.digest(file),
+        )
         return unchanged and not files.is_input(file)
 
     def _save_listing(self) -> None:
@@ -146,6 +146,6 @@ def _recognised(folder: Path) -> list[str]:
         names += [f"{Path(x).stem}.pdf" for x in names if x.startswith(("marshall-", "jenkins-"))]
         if (scenario := folder / "scenario.toml").is_file():
             text = escape(scenario.read_text("utf-8", "replace"))
-            if f"<pre>{text}</pre>".encode() in report or starts(scenario.name, "# How would the"):
+            if f"<pre>{text}</pre>".encode() in report:
                 names.append(scenario.name)
     return names

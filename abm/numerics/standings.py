@@ -39,12 +39,12 @@ class Standings:
         self.best |= self.exact & ~self._outdone & np.any(self.best & self.exact, axis=0)
 
     def _gaps(self, column: Column) -> Floats:
-        """Paired, unless one rule is exact and the other's own interval is the narrower."""
+        """Paired, unless one rule is exact and the other's own interval tells them apart better."""
         paired = np.array([column(f"difference{end}") for end in ("", "_low", "_high")])
         base = np.argmax((paired[1] == 0) & (paired[2] == 0), axis=0)
         apart = self.loss - _at(self.loss, base)[[0, 2, 1]]
-        narrower = apart[2] - apart[1] < paired[2] - paired[1]
-        gap = np.where(narrower & (self.exact | _at(self.exact, base)), apart, paired)
+        telling = ((apart[1] > 0) | (apart[2] < 0)) & (apart[2] - apart[1] < paired[2] - paired[1])
+        gap = np.where(telling & (self.exact | _at(self.exact, base)), apart, paired)
         # Exact rules keep their exact distances from each other.
         anchor = np.where(_at(self.exact, base)[0], base, self._top)
         return np.where(self.exact, _at(gap, anchor) + self.regret - _at(self.regret, anchor), gap)

@@ -9,7 +9,7 @@ from abm import validity
 from abm.cohort import REPORTING_KEYS, Cohort
 from abm.config.kinds import is_built_in
 from abm.config.settings import Settings, fields_of
-from abm.interaction import Learning
+from abm.interaction import Deliberation, Learning
 from abm.scenario.definition import Scenario
 from abm.sensors import Diffusion, Gaussian
 
@@ -47,7 +47,11 @@ def _has_mixed_qualities(cohort: Cohort) -> bool:
 
 def _members(scenario: Scenario) -> Idle:
     rules = scenario.all_rules
-    heard = any(rule.hears_confidence for rule in rules)
+    talk = Deliberation.of(scenario)
+    only_signs = (
+        talk and talk.update != "cascade" and (talk.update == "majority" or not talk.rounds)
+    )
+    heard = any(rule.hears_confidence and not (rule.needs and only_signs) for rule in rules)
     counted = any(rule.votes_only or not is_built_in(type(rule)) for rule in rules)
     for name, cohort in scenario.group.cohorts.items():
         place, sensor = f"members.{name}", cohort.sensor

@@ -3,6 +3,7 @@
 import json
 import re
 import runpy
+import sys
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from abm.config.traits import Distribution
 from abm.interaction import Interaction
 from abm.interaction.networks import Network
 from abm.io.files import note_input
+from abm.io.watching import Reads, noting_reads
 from abm.rules import Rule
 from abm.sensors import Sensor
 
@@ -32,6 +34,8 @@ class Plugin:
     source: bytes
     classes: list[type]
     """Those that it defined or imported. Python tracks subclasses only weakly."""
+    read: Reads
+    """All else that it read meanwhile."""
 
 
 loaded: list[Plugin] = []
@@ -43,15 +47,19 @@ def load_plugin(path: str | Path) -> None:
         raise InputError(f"{path}: no such plug-in file")
     note_input(Path(path))
     source, before = Path(path).read_bytes(), own_classes()
+    read: Reads = {}
+    if (folder := str(Path(path).resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # as for a script, but last, so that it hides no library
     try:
-        names = runpy.run_path(str(path), run_name=MODULE)
+        with noting_reads(read):
+            names = runpy.run_path(str(path), run_name=MODULE)
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f"line {frame.lineno}: " for frame in frames if frame.filename == str(path)]
         raise InputError(f"{path}: {''.join(lines[-1:])}{type(error).__name__}: {error}") from error
     held = [each for each in names.values() if isinstance(each, type)]
     classes = [each for each in own_classes() if each in held or each not in before]
-    loaded.append(Plugin(Path(path).resolve(), source, classes))
+    loaded.append(Plugin(Path(path).resolve(), source, classes, read))
 
 
 def own_classes() -> list[type[Named]]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from abm.views.curves import add_legend, panels
 from abm.views.grid import COLUMNS, label
-from abm.views.page import Page, Table, number, share
+from abm.views.page import Page, Table, digits_for, number, share
 from abm.views.style import COLOURS, log_scale, styled
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ _AIMS = {"loss": "loss ≤", "power": "power ≥", "false_alarm_rate": "false-al
 
 
 def _question(data: Data) -> str:
-    aims = " and ".join(f"{_AIMS[name]} {target:g}" for name, target in data["targets"].items())
+    aims = " and ".join(f"{_AIMS[name]} {target:.15g}" for name, target in data["targets"].items())
     if not data["member_cost"]:
         return f"The smallest {data['vary']} with {aims}"
     cheapest = f"The {data['vary']} with the least total cost, at {data['member_cost']:g} a member"
@@ -58,13 +58,13 @@ def page(data: Data) -> Page:
     rules, key = data["rules"], data["vary"]
     costs = {"total_cost": "total cost"} if data["member_cost"] else {}
     columns = ["rule", "value", *costs.values(), "loss", "power", "false alarms"]
-    rows = []
+    rows, digits = [], digits_for(each.get("loss") for each in rules.values())
     for rule, each in rules.items():
         if each["value"] is None:
             verdict = "unknown" if "trials_needed" in each else "out of reach"
             rows.append([rule, verdict, *["–"] * (len(columns) - 2), each["method"]])
             continue
-        stats = [number(each[name]) for name in (*costs, "loss")]
+        stats = [number(each[name], digits) for name in (*costs, "loss")]
         rates = [share(each["power"]), share(each["false_alarm_rate"])]
         rows.append([rule, label(each["value"]), *stats, *rates, _certainty(each)])
     parts: list[str | Table] = [_question(data), Table([*columns, "certainty"], rows)]

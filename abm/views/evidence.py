@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from abm.views.page import Page, Table, interval, number, share
+from abm.views.page import Page, Table, digits_for, interval, number, share
 from abm.views.style import COLOURS, figure, styled
 
 if TYPE_CHECKING:
@@ -72,12 +72,15 @@ def _best(best: Data, sampled: bool) -> list[str]:
 
     far = best["ln_bayes_factor"] is not None and not best["bayes_factor"]
     where = f"ln B ≥ {number(best['ln_bayes_factor'])}" if far else cut(best["bayes_factor"])
-    doubt = f" ({interval(best['loss_interval'], 3)})" if sampled else ""
-    loses = f", which loses {number(best['loss'])}{doubt} per decision"
+    digits = digits_for(best["loss_interval"])
+    doubt = f" ({interval(best['loss_interval'], digits - 1)})" if sampled else ""
+    loses = f", which loses {number(best['loss'], digits)}{doubt} per decision"
     if best["bayes_factor"] == best["nominal_bayes_factor"]:
         tried = ["No other did better, beyond noise."] if best["searched"] and sampled else []
         return [f"The best threshold is {where}{loses}.", *tried]
-    nominal = f"{cut(best['nominal_bayes_factor'])}, which loses {number(best['nominal_loss'])}"
+    nominal = (
+        f"{cut(best['nominal_bayes_factor'])}, which loses {number(best['nominal_loss'], digits)}"
+    )
     return [
         f"The best threshold is {where}{loses}.",
         f"Taking B at face value, it would be {nominal}.",
@@ -109,7 +112,7 @@ def page(data: Data) -> Page:
     rates, doubts = [], []
     for each in data["thresholds"]:
         chances, level = ("power", "false_alarm_rate", "ppp"), number(each["bayes_factor"], 6)
-        costs = [number(each["benefit"]), number(each["loss"])]
+        costs = [number(each["benefit"]), number(each["loss"], digits_for(each["loss_interval"]))]
         rates.append([level, *(share(each[key]) for key in chances), *costs])
         benefit = None if None in each["benefit_interval"] else each["benefit_interval"]
         doubts.append(
@@ -127,6 +130,7 @@ def page(data: Data) -> Page:
         parts.append(Table(["95% intervals", *columns], doubts))
     if any(data[state]["mean"] is None for state in STATES):
         parts.append("Some evidence is certain, so ln B has no finite mean or variance.")
+    parts += data.get("notes", ())
     if data["caveats"]:
         parts.append(f"B need not be a true Bayes factor here: {'; '.join(data['caveats'])}.")
     for_positive, for_negative = conclusions(data)

@@ -47,6 +47,8 @@ def axis_name(axis: dict[str, Any]) -> str:
 def label(value: Any) -> str:
     """A swept value, short enough for a title."""
     text = "–" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float) and 0.999999 < value < 1:
+        text = f"{value:.12g}"  # which is no certainty
     return text if len(text) <= 40 else text[:39] + "…"
 
 
@@ -129,6 +131,11 @@ class Results:
         # Any loss is off the scale beside a baseline that lost nothing.
         share = np.divide(saving, baseline, out=2 * np.sign(saving), where=baseline > 0)
         return 100 * share, "% of the baseline's loss saved"
+
+    def unsure(self) -> np.ndarray:
+        """Where a sampled rule's gain over the baseline may be noise."""
+        _, low, high = self.standings.gap
+        return np.asarray((low < 0) & (high > 0))
 
     def winners(self) -> tuple[np.ndarray, np.ndarray]:
         """Which rules lose least at each point, and whether their lead is beyond doubt."""

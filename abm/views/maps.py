@@ -24,7 +24,11 @@ def _ticks(scale: Scale) -> tuple[Any, list[str]]:
         labels = [scale.labels[place] for place in places]
         if scale.numbers is not None and scale.numbers.dtype.kind == "f":
             short = [f"{float(f'{x:.3g}'):g}" for x in scale.numbers[places]]
-            labels = short if len(set(short)) == len(short) else labels
+            labels = (
+                short
+                if len(set(short)) == len(short) and short.count("1") == labels.count("1")
+                else labels
+            )
         return places, labels
     low, high = scale.numbers[[0, -1]]
     locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=scale.numbers.dtype.kind == "i")
@@ -51,7 +55,12 @@ def _maps(grid: Grid, images: dict[str, np.ndarray], title: str, columns: int, *
 
 
 def _by_rule(
-    grid: Grid, rules: dict[str, np.ndarray], title: str, unit: str, **look: Any
+    grid: Grid,
+    rules: dict[str, np.ndarray],
+    title: str,
+    unit: str,
+    dotted: dict[str, np.ndarray] | None = None,
+    **look: Any,
 ) -> "Figure":
     facets, note = grid.facets(grid.longest(2), max(2, min(12, _MOST_PANELS // len(rules))))
     images = {
@@ -62,6 +71,17 @@ def _by_rule(
     columns = len(rules) if len(facets) > 1 and 1 < len(rules) < 7 else 3
     drawn = _maps(grid, images, title + note, columns, **look)
     plot = drawn.figure
+    shown = [(rule, places) for places in facets.values() for rule in rules]
+    for axes, (rule, places) in zip(plot.axes, shown, strict=True):
+        if dotted:
+            size = min(5, 60 / max(places.shape))
+            marks = {
+                "markersize": size,
+                "color": "0.15",
+                "markeredgecolor": "white",
+                "mew": size / 8,
+            }
+            axes.plot(*np.nonzero(dotted[rule][places]), "o", scalex=False, scaley=False, **marks)
     plot.colorbar(drawn, ax=plot.axes, label=unit, format="%g", aspect=6 * plot.get_figheight())
     return plot
 
@@ -75,7 +95,10 @@ def gain(results: Results, grid: Grid) -> "Figure":
     one_baseline = np.all((results["difference"][0] == 0) | np.isnan(gains).all(axis=0))
     rules = dict(list(zip(results.rules, gains, strict=True))[int(one_baseline) : _MOST_PANELS])
     title = f"Gain over {results.rules[0] if one_baseline else 'the first rule of each point'}"
-    return _by_rule(grid, rules, title, unit, cmap="RdBu", vmin=-reach, vmax=reach)
+    unsure = dict(zip(results.rules, results.unsure(), strict=True))
+    if any(unsure[rule].any() for rule in rules):
+        title += "; dotted where it may be noise"
+    return _by_rule(grid, rules, title, unit, unsure, cmap="RdBu", vmin=-reach, vmax=reach)
 
 
 def heat(results: Results, grid: Grid, column: str, title: str, by_rule: bool) -> "Figure":

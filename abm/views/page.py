@@ -1,14 +1,24 @@
 """A result as words and tables, written once for both the terminal and the HTML report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from io import StringIO
+from math import isfinite, log10
 from typing import IO
 
 
 def number(value: float | None, digits: int = 4) -> str:
     """A figure to so many significant digits, or a dash for one that does not exist."""
     return "–" if value is None else f"{value + 0:.{digits}g}"
+
+
+def digits_for(losses: Iterable[float | None]) -> int:
+    """Four significant digits, and more if a large constant is common to all of these."""
+    known = [each for each in losses if each is not None and isfinite(each)]
+    size = max(map(abs, known), default=0)
+    if size < 10:
+        return 4
+    return min(max(4, 3 + int(log10(size / (max(known) - min(known) or 1)))), 15)
 
 
 def share(value: float | None) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.config.errors import counted
-from abm.views.page import Page, Table, interval, number, share
+from abm.views.page import Page, Table, digits_for, interval, number, share
 from abm.views.style import COLOURS, figure, log_scale, styled
 
 if TYPE_CHECKING:
@@ -18,10 +18,10 @@ def _named(rule: str, stats: Data) -> str:
     return f"{rule} (≥{stats['votes']})" if "votes" in stats else rule
 
 
-def _exact(stats: Data) -> str:
+def _exact(stats: Data, digits: int) -> str:
     if stats["exact_approximate"]:
-        return f"≈{number(stats['exact_loss'])} ±{number(stats['exact_error'], 1)}"
-    return number(stats["exact_loss"], 5)
+        return f"≈{number(stats['exact_loss'], digits)} ±{number(stats['exact_error'], 1)}"
+    return number(stats["exact_loss"], digits + 1)
 
 
 def page(data: Data, steps: int, sections: list[str | Table]) -> Page:
@@ -30,16 +30,17 @@ def page(data: Data, steps: int, sections: list[str | Table]) -> Page:
     life = f" of {steps:,} steps" if steps > 1 else ""
     how = f"{trials:,} trials{life}, seed {data['seed']}" if trials else "no sampling"
     costs, rates = [], []
+    digits = digits_for(end for each in rules.values() for end in each["loss_interval"])
     for rule, each in rules.items():
         gap = "baseline" if rule == baseline else f"{each['difference'] + 0:+.4g}"
         if trials and rule != baseline:
             gap += f" ±{number(each['difference_se'], 2)}"
         sampled = [
-            number(each["loss"]),
+            number(each["loss"], digits),
             number(each["loss_se"], 2),
-            interval(each["loss_interval"]),
+            interval(each["loss_interval"], digits),
         ]
-        costs.append([_named(rule, each), *(sampled if trials else []), _exact(each), gap])
+        costs.append([_named(rule, each), *(sampled if trials else []), _exact(each, digits), gap])
         keys = ("accuracy", "power", "false_alarm_rate", "ppp")
         rates.append([_named(rule, each), *(share(each[key]) for key in keys)])
     columns = ["loss", "s.e.", "95% interval"] if trials else []

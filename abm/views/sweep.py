@@ -1,14 +1,15 @@
 """The tables of `abm sweep`, and the choice of plots to suit its axes."""
 
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abm.config.errors import counted
+from abm.config.errors import counted, in_words
 from abm.views import curves, maps
 from abm.views.grid import COLUMNS, Grid, Results, axis_name, label
-from abm.views.page import Page, Table, interval, number
+from abm.views.page import Page, Table, digits_for, interval, number
 from abm.views.style import styled
 
 if TYPE_CHECKING:
@@ -86,22 +87,26 @@ def _method(about: Data, results: Results) -> str:
     if not sampled.any():
         return f"Exact loss; the saved table also has {sampling}"
     widest = number(np.max((found.loss[2] - found.loss[1])[sampled]), 2)
-    known = "exact where known, and otherwise " if found.exact.any() else ""
-    return f"Loss {known}from {sampling}; the widest 95% interval spans {widest}"
+    said = f"from {sampling}; the widest 95% interval spans {widest}"
+    if not found.exact.any():
+        return f"Loss {said}"
+    names = [rule for rule, row in zip(results.rules, sampled, strict=True) if row.any()]
+    return f"Exact loss where known, and for {in_words(names)} {said}"
 
 
 def _losses(about: Data, results: Results, best: np.ndarray) -> Table:
     losses = results.standings.loss[0]
+    shown = partial(number, digits=digits_for([np.nanmin(losses), np.nanmax(losses)]))
     if about["samples"] or about["points"] > _MOST_ROWS:
         rows = [
-            [rule, *map(number, np.nanquantile(loss, [0, 0.5, 1])), f"{wins.sum():,}"]
+            [rule, *map(shown, np.nanquantile(loss, [0, 0.5, 1])), f"{wins.sum():,}"]
             for rule, loss, wins in zip(results.rules, losses, best, strict=True)
         ]
         return Table(["rule", "least", "median", "most", "points won or tied"], rows)
     keys = [key for axis in about["axes"] for key in axis["keys"]]
     rows = [
         [label(value) for values in point for value in values]
-        + [number(None if np.isnan(loss) else loss) for loss in losses[:, place]]
+        + [shown(None if np.isnan(loss) else loss) for loss in losses[:, place]]
         for place, point in enumerate(product(*(axis["values"] for axis in about["axes"])))
     ]
     return Table([*keys, *results.rules], rows)

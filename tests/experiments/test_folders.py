@@ -92,3 +92,16 @@ def test_a_failed_write_names_the_file_and_not_its_draft(cli):
     Path("votes.csv").mkdir()
     done = cli("run", "quorum", "--trials", 10, "--votes", "votes.csv", "--overwrite")
     assert (done.status, done.err) == (1, "error: votes.csv: Is a directory\n")
+
+
+def test_an_edited_table_is_refused_and_an_edited_scenario_kept(cli):
+    cli("run", "quorum", "--trials", 10, "--votes", "votes.csv", "--cases", 30)
+    fit = ("fit", "votes.csv", "--out", "o", "--overwrite")
+    cli(*fit)
+    Path("o/recruits.toml").write_text("# mine")
+    assert cli(*fit).status == 0 and Path("o/recruits.toml").read_text() == "# mine"
+    Path("o/members.csv").write_text("mine")
+    assert "members.csv: has been edited" in cli(*fit).err
+    assert (
+        "one of the results" in cli("run", "quorum", "--votes", "r/results.csv", "--out", "r").err
+    )

@@ -15,11 +15,12 @@ RULE = """
 import functools, os
 from pathlib import Path
 import numpy as np
+from scipy import stats
 import abm
 import helper
 
 AT_IMPORT = np.loadtxt("early.txt")
-TABLE = {"side": 1}
+TABLE, KEY, PRIOR = {"side": 1}, "SIDE", stats.norm(1, 1)
 
 @functools.cache
 def cached():
@@ -31,8 +32,9 @@ class Sided(abm.Rule):
     side: int = 1
 
     def ballot(self, opinion, skill, task):
-        read = AT_IMPORT * np.loadtxt("late.txt") * cached() * float(os.getenv("SIDE", "1"))
-        return opinion.vote * self.side * TABLE["side"] * read * helper.side()
+        read = AT_IMPORT * np.loadtxt("late.txt") * cached() * float(os.getenv(KEY, "1"))
+        read *= -1 if list(Path("flags").glob("*")) else 1
+        return opinion.vote * self.side * TABLE["side"] * read * helper.side() * PRIOR.mean()
 """
 SCRIPT = f"""{RULE}
 scenario = {{"seed": 1, "rules": ["sided"], "members": {{"a": {{"accuracy": 0.8}}}}}}
@@ -53,6 +55,7 @@ def folder(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(SweepResult, "plots", lambda self: {})
     monkeypatch.syspath_prepend(tmp_path)
     Path("helper.py").write_text("def side():\n    return 1\n")
+    Path("flags").mkdir()
     for name in ("early", "late", "cached"):
         Path(f"{name}.txt").write_text("1")
     yield
@@ -63,7 +66,7 @@ def losses():
     return list(pd.read_csv("out/results.csv")["loss"].round(6))
 
 
-@pytest.mark.parametrize("edit", [*EDITS, "the environment"])
+@pytest.mark.parametrize("edit", [*EDITS, "the environment", "a new file"])
 @pytest.mark.parametrize("source", ["plug-in", "script"])
 def test_a_change_to_what_a_class_depends_on_is_noticed(source, edit, cli, monkeypatch):
     Path("code").write_text(RULE if source == "plug-in" else SCRIPT)
@@ -94,6 +97,8 @@ def test_a_change_to_what_a_class_depends_on_is_noticed(source, edit, cli, monke
     if edit in EDITS:
         name, old, new = EDITS[edit]
         Path(name).write_text(Path(name).read_text().replace(old, new))
+    elif edit == "a new file":
+        Path("flags/new").touch()
     else:
         monkeypatch.setenv("SIDE", "-1")
     with pytest.raises(abm.InputError, match="a different sweep"):

@@ -74,7 +74,7 @@ def test_a_lesson_from_start_to_finish(visit, tmp_path):
     press(page, "Reset")
     press(page, "Jump 100,000")
     press(page, "So far")
-    expect(page.locator(".banner")).to_contain_text("log-odds lost least")
+    expect(page.locator(".banner")).to_contain_text("log-odds would lose least")
     expect(page.locator("output")).to_have_text("100,001 decisions")
 
     press(page, "Evidence")

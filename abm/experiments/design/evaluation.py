@@ -30,6 +30,10 @@ class Estimate:
     worst: float
 
 
+_UNSEEN = Estimate(0.0, 1.0, 1.0)
+"""The rate of error in a state that never came up."""
+
+
 @dataclass(frozen=True)
 class Reading:
     """One rule's `loss`, `miss_rate` and `false_alarm_rate`."""
@@ -51,8 +55,10 @@ class Reading:
             "loss": self.floor + self.at("loss"),
             "loss_low": self.floor + self.at("loss", "best"),
             "loss_high": self.floor + self.at("loss", "worst"),
-            "power": 1 - self.at("miss_rate"),
-            "false_alarm_rate": self.at("false_alarm_rate"),
+            "power": None if self.stats["miss_rate"] is _UNSEEN else 1 - self.at("miss_rate"),
+            "false_alarm_rate": None
+            if self.stats["false_alarm_rate"] is _UNSEEN
+            else self.at("false_alarm_rate"),
             "members": self.members,
             "trials": self.trials,
         }
@@ -152,7 +158,7 @@ def _sampled(task: Task, tally: Tally, rule: str, level: float) -> dict[str, Est
 
     def rate(positive: bool) -> Estimate:
         if not (errors := error_rate(tally, rule, positive)).count:
-            return Estimate(0.0, 1.0, 1.0)
+            return _UNSEEN
         low, high = errors.interval(0, 1, level)
         return Estimate(low, errors.mean, high)
 

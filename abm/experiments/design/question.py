@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm import validity
-from abm.config.errors import BadKey, InputError, if_percent, remark
+from abm.config.errors import BadKey, InputError, if_percent
 from abm.config.settings import as_key
+from abm.config.traits import Distribution
 from abm.engine.parallel import Progress
 from abm.experiments.axes import Axis, plain, takes_whole_numbers
 from abm.experiments.design.evaluation import Evaluator
 from abm.experiments.design.searches import Answer, Cheapest, Search, Smallest, Targets
 from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
-from abm.experiments.run import IDLE_TRIALS, solvable
+from abm.experiments.run import remark_on_sampling, solvable
 from abm.group import Group
 from abm.io import files
 from abm.numerics.arrays import Floats
@@ -81,8 +82,7 @@ def design(
     >>> result.rules["majority"]["value"]
     19
     """
-    if exact and trials is not None:
-        remark(IDLE_TRIALS)
+    remark_on_sampling(exact, trials, seed)
     base = load(scenario).using(model).model_copy(update={"sweep": None}).seeded(trials, seed)
     asked = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
     asked = {name: target for name, target in asked.items() if target is not None}
@@ -196,6 +196,10 @@ def _leaves_below_chance(base: Scenario, key: str, value: float) -> bool:
         voters = {x: each for x, each in scenario.members.items() if type(each.sensor) is Accuracy}
         if not sum(cohort.size for cohort in voters.values()):
             return np.zeros(0)
+        if as_key(key).endswith(".low"):  # then it is the worst of the draws that is being chosen
+            voters = {
+                x: each.replacing(Distribution, lambda d: d.low) for x, each in voters.items()
+            }
         skill = Group(voters, scenario.world, scenario.task).skill
         return np.asarray(skill.sensitivity + skill.specificity - 1)
 

@@ -109,7 +109,9 @@ class Smallest(Search):
         if left and self.continuous and not missed & self.targets.missed(left[1], outlook):
             middle = float(f"{(left[0] + right[0]) / 2:.9g}")
             finest = (2e-3 if right[1].trials else 1e-7) * abs(middle)
-            if right[0] - left[0] > finest and halvings < 30:
+            if middle > 0.9999 and right[0] <= 1:  # near a certainty, its distance is what counts
+                middle, finest = (left[0] + right[0]) / 2, 2e-3 * (1 - middle)
+            if right[0] - left[0] > finest and halvings < 40:
                 read = self.evaluator.read(middle, [self.rule], lambda _, x: self.hopeless(x))
                 if read:
                     between = (middle, read[self.rule])

@@ -20,6 +20,7 @@ from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
 from abm.interaction import Learning
 from abm.io import files
+from abm.scenario import idle
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import ScenarioLike, load
 from abm.sensors import Sensor
@@ -121,7 +122,7 @@ def evidence(
             remark("--trials has no effect, as there is a closed form; --no-exact would simulate.")
         seen = closed_forms.solve(pooled, levels)
     caveats = validity.doubts(pooled)
-    about = {
+    about: dict[str, Any] = {
         "title": scenario.title,
         "seed": scenario.seed,
         "trials": 0 if seen.exact else scenario.trials,
@@ -130,6 +131,8 @@ def evidence(
         "learning_steps": learning.steps if (learning := Learning.of(scenario)) else None,
         "caveats": caveats,
     }
+    if notes := idle.remarks(pooled):
+        about["notes"] = notes
     stats = analyse(seen, scenario.task, thresholds, calibrated=not caveats)
     options = {
         "thresholds": None if tuple(thresholds) == JEFFREYS else thresholds,

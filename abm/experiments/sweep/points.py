@@ -10,11 +10,11 @@ from abm.config.kinds import Named
 from abm.engine.sampling import Sampler
 from abm.experiments import estimates
 from abm.experiments.estimates import as_row
-from abm.experiments.run import RunResult, run, solvable
+from abm.experiments.run import RunResult, rare_state_notes, run, solvable
 from abm.experiments.sweep import precision
-from abm.experiments.sweep.fingerprint import noting_reads
 from abm.experiments.sweep.plan import Point, cell
 from abm.experiments.sweep.store import Row
+from abm.io.watching import Reads, noting_reads
 from abm.scenario import idle
 from abm.scenario.definition import Scenario
 from abm.scenario.plugins import own_classes
@@ -35,8 +35,8 @@ class Outcome:
     failure: str | None = None
     trials: int = 0
     jobs: int = 0
-    read: dict[str, str | None] = field(default_factory=dict)
-    """The digest of each file that the user's code read."""
+    read: Reads = field(default_factory=dict)
+    """What the user's code read meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -61,15 +61,15 @@ class PointRunner:
                 precision.check_reach(scenario, self.precision)
         except InputError as error:
             raise InputError(f"{error}\n(at point {number + 1}: {describe(point)})") from None
-        return idle.remarks(scenario)
+        return idle.remarks(scenario) + ([] if self.exact else rare_state_notes(scenario))
 
     def __call__(self, job: tuple[int, Point]) -> Outcome:
-        read: dict[str, str | None] = {}
+        read: Reads = {}
         with self.noting_reads(read):
             outcome = self._run(*job)
         return replace(outcome, read=read) if read else outcome
 
-    def noting_reads(self, read: dict[str, str | None]) -> AbstractContextManager[None]:
+    def noting_reads(self, read: Reads) -> AbstractContextManager[None]:
         """Ours reads no file, so only a user's code is watched."""
         return noting_reads(read) if self.has_own_code else nullcontext()
 

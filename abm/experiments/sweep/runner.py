@@ -15,7 +15,7 @@ from abm.config.errors import InputError, remark
 from abm.config.settings import Settings, fields_of
 from abm.engine.parallel import Progress, as_finished
 from abm.experiments.repeat import Repeat
-from abm.experiments.run import IDLE_TRIALS
+from abm.experiments.run import remark_on_sampling
 from abm.experiments.sweep import saved, store
 from abm.experiments.sweep.fingerprint import UNKNOWN, fingerprint, of_this_package
 from abm.experiments.sweep.plan import Plan, Point, cell
@@ -76,8 +76,6 @@ def sweep(
     scenario = load(scenario).using(model)
     if trials is not None and precision is not None:
         raise InputError("trials: clashes with precision, which sets them; give only one")
-    if exact and trials is not None:
-        remark(IDLE_TRIALS)
     # What the caller fixes overrides the file.
     changes: dict[str, Any] = {} if seed is None else {"seed": None}
     changes |= {} if trials is None else dict.fromkeys(("trials", "exact", "precision"))
@@ -85,6 +83,7 @@ def sweep(
     if exact or precision is not None:
         changes |= {"exact": exact or None, "precision": precision}
     plan = Plan(scenario, changes)
+    remark_on_sampling(plan.options.exact, trials, None if plan.options.scattered else seed)
     with TemporaryDirectory() as scratch, store.opened(Path(out or scratch), overwrite) as kept:
         if seed is None and scenario.seed is None and kept.identity:
             seed = kept.identity.get("seed")
@@ -131,7 +130,7 @@ class _SweepRun:
         self.remarks = Counter[str]()
 
     def run(self, workers: int | None, executor: Executor | None) -> None:
-        base, folder, read = self.runner.base, self.kept.folder, dict[str, str | None]()
+        base, folder, read = self.runner.base, self.kept.folder, dict[str, str]()
         for number, point in enumerate(self.plan.points(base.seed)):
             with self.runner.noting_reads(read):
                 self.remarks.update(self.runner.check(number, point))
@@ -219,7 +218,7 @@ class _SweepRun:
             },
             "reused": self.reused,
             "notes": [
-                x if count == self.plan.size else f"At {count:,} of the points, {x}"
+                x if count == self.plan.size else f"At {count:,} of the points: {x}"
                 for x, count in self.remarks.most_common(20)
             ],
             "versions": files.versions(),

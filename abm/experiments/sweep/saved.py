@@ -131,7 +131,7 @@ def redraw(
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
-        cure = "repeat the `abm sweep` command, which rewrites them without rerunning"
+        cure = "move it away and repeat the `abm sweep` command, which writes it without rerunning"
         raise InputError(f"{folder}: {TABLE} or {ABOUT} was changed ({error}); {cure}") from None
     for column in chosen.get("plot", ()):
         if column not in result.table:
@@ -154,7 +154,7 @@ def write(kept: Store, about: dict[str, Any], failures: list[dict[str, Any]]) ->
     import pandas as pd
 
     folder, failures = kept.folder, sorted(failures, key=lambda each: each["point"])
-    folder.write_long(TABLE, _csv_parts(kept, _keys(about)))
+    folder.write_one(TABLE, _csv_parts(kept, _keys(about)))
     folder.remove(FAILURES)
     if failures:
         folder.write({FAILURES: files.to_csv(pd.DataFrame(failures))})

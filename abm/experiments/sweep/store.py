@@ -2,13 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from abm.config.errors import InputError
-from abm.io import files
+from abm.io import files, watching
 from abm.io.folder import OF_A_SWEEP, Folder
 
 NAME = "points.sqlite"
@@ -20,7 +20,7 @@ PRAGMA synchronous = NORMAL;
 BEGIN EXCLUSIVE;
 CREATE TABLE IF NOT EXISTS sweep (identity TEXT);
 CREATE TABLE IF NOT EXISTS points (number INTEGER PRIMARY KEY, header TEXT, rows TEXT);
-CREATE TABLE IF NOT EXISTS inputs (path TEXT, digest TEXT, UNIQUE (path, digest));
+CREATE TABLE IF NOT EXISTS inputs (source TEXT, digest TEXT, UNIQUE (source, digest));
 COMMIT;
 """
 
@@ -78,9 +78,9 @@ class Store:
         if (old := self.identity) is None:
             return False
         parts = [key for key in identity | old if identity.get(key) != old.get(key)]
-        for path, digest in self._database.execute("SELECT path, digest FROM inputs"):
-            if (files.digest(Path(path)) or "") != digest:
-                parts.append(f"file {path}")
+        for source, digest in self._database.execute("SELECT source, digest FROM inputs"):
+            if watching.digest(source) != digest:
+                parts.append(source)
         if not parts or self._overwrite:
             return not parts
         files.check_format(old["format"], self.folder.path)
@@ -98,12 +98,10 @@ class Store:
             self._database.execute("INSERT INTO sweep VALUES (?)", [json.dumps(identity)])
         self.identity = identity
 
-    def depend_on(self, digests: Mapping[str, str | None]) -> None:
-        """Note files that the user's code read. If one changes, this is another sweep."""
-        for path, digest in digests.items():
-            self._database.execute(
-                "INSERT OR IGNORE INTO inputs VALUES (?, ?)", (path, digest or "")
-            )
+    def depend_on(self, reads: watching.Reads) -> None:
+        """Note what the user's code read. If any of it changes, this is another sweep."""
+        if reads:
+            self._database.executemany("INSERT OR IGNORE INTO inputs VALUES (?, ?)", reads.items())
 
     def finished(self, size: int) -> bytearray:
         """1 for each point that is done."""
