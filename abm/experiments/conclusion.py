@@ -30,11 +30,8 @@ def conclusion(rules: dict[str, Stats], decisions: int) -> str:
     both_exact = exact[winner] and exact[rival]
     behind = found.regret[:, 0] if both_exact else gap
     saving = behind[rival] - behind[winner]
-    share = (
-        f" ({saving / loss[rival]:.0%})"
-        if 0.01 * loss[rival] <= saving < 0.995 * loss[rival]
-        else ""
-    )
+    whole = loss[winner] + saving
+    share = f" ({saving / whole:.0%})" if 0.01 * whole <= saving < 0.995 * whole else ""
     said = f"{in_words([names[x] for x in best])} {lost} least: {amount}, "
     said += f"{saving:.3g}{share} less than {names[rival]}"
     if not decisions:
