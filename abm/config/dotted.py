@@ -1,6 +1,6 @@
 """Dotted keys, such as `members.novices.count`, into the tables of a scenario."""
 
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
@@ -29,13 +29,19 @@ def assign(table: Any, key: str, value: Any, parent: str = "") -> None:
         raise BadKey(key, f"'{parent}' has no '{head}'; {suggest(head, reversed(places))}")
     place = places[spelt] if spelt else head if parent == "members" else as_key(head)
     if rest:
-        if spelt is None:
-            table[place] = {}
+        table[place] = {} if spelt is None else _opened(table[place])
         assign(table[place], rest, value, str(place) if isinstance(table, dict) else head)
     elif value is not None:
         table[place] = value.tolist() if isinstance(value, np.generic) else deepcopy(value)
     elif spelt is not None:
         del table[place]
+
+
+def _opened(value: Any) -> Any:
+    """A copy that may be changed, of what the key passes through."""
+    if isinstance(value, Settings):
+        return value.to_dict()
+    return list(value) if isinstance(value, tuple | list) else copy(value)
 
 
 def _rule_table(rule: Any) -> dict[str, Any]:

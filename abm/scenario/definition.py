@@ -148,9 +148,10 @@ class Scenario(Settings):
 
     def with_changes(self, changes: Mapping[str, Any]) -> Self:
         """A copy with dotted keys set, as in {"members.novices.count": 5}; None removes a key."""
-        table = self.to_dict()
-        if self.model:
-            table["model"] = self.model  # another class may have taken its name
+        # What no key touches stays an object, and need not be validated again.
+        table = self._given()
+        if self._prepared_rules and self.rules:  # what they took from the group may now change
+            table["rules"] = [rule.to_dict() for rule in self.rules]
         for key, value in changes.items():
             if as_key(key).startswith("rules.") and "rules" not in table:
                 table["rules"] = [rule.to_dict() for rule in self.all_rules]
@@ -199,8 +200,12 @@ class Scenario(Settings):
         return (self if seed == self.seed else self.model_copy(update={"seed": seed})).prepared()
 
     def _revised(self, changes: dict[str, Any]) -> Self:
+        return self.from_dict(self._given() | changes, self.source)
+
+    def _given(self) -> dict[str, Any]:
+        """The keys that were set, as `from_dict` takes them."""
         given = {key: getattr(self, key) for key in self.model_fields_set - {"tables"}}
-        return self.from_dict(given | self.tables | changes, self.source)
+        return {key: value for key, value in given.items() if value is not None} | self.tables
 
     @property
     def interactions(self) -> list[Component]:
