@@ -5,7 +5,6 @@ from typing import Self, TypedDict
 
 import numpy as np
 
-from abm.numerics.arrays import Floats, Signs
 from abm.numerics.tally import Moments
 from abm.task import Loss, Task
 
@@ -55,12 +54,6 @@ class Prices:
     def width(self) -> float:
         """How far above `least` one decision can lose."""
         return max(base + stake for base, stake in zip(self.bases, self.stakes, strict=True))
-
-    def each(self, state: Signs, verdict: Floats) -> Floats:
-        """What each decision lost, above `least`."""
-        (hit, rejection), (miss, alarm), positive = self.bases, self.stakes, state > 0
-        if_no = positive * (hit + miss) + ~positive * rejection
-        return if_no + (~positive * alarm - positive * miss) * verdict
 
     def loss(self, size: int, cases: Pair, errors: Pair, squares: Pair) -> Moments:
         """From each state's number of cases, and its sums of error and of error²."""

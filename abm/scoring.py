@@ -56,8 +56,9 @@ class Scorecard:
     def each_loss(self) -> dict[str, Floats]:
         """By rule, what each replicate group lost in the last step, above the least possible."""
         if not self._each_loss:
+            prices = self._prices.bases, self._prices.stakes
             for rule, verdict in self._verdicts.items():
-                self._each_loss[rule] = self._prices.each(self._world.state, verdict)
+                self._each_loss[rule] = kernels.price_each(self._world.state, verdict, *prices)
         return self._each_loss
 
     def add_time(self, member: "Member") -> None:

@@ -173,6 +173,16 @@ def count_errors(state: np.ndarray, verdict: np.ndarray, baseline: np.ndarray) -
 
 
 @compiled
+def price_each(state: np.ndarray, verdict: np.ndarray, bases: Any, stakes: Any) -> np.ndarray:
+    """Each decision's base + stake × error, with a base and a stake for each state."""
+    losses = np.empty(state.size)
+    for i in range(state.size):
+        if_positive = (bases[0] + stakes[0]) - stakes[0] * verdict[i]
+        losses[i] = if_positive if state[i] > 0 else bases[1] + stakes[1] * verdict[i]
+    return losses
+
+
+@compiled
 def convolve_coins(steps: np.ndarray, chances: np.ndarray, floor: float) -> Any:
     """The distribution of Σ step × coin for whole steps, as (first value, probabilities).
 
