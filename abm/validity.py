@@ -90,8 +90,12 @@ def _set_besides(table: Settings, keys: tuple[str, ...]) -> list[str]:
     return [key for key in given if getattr(table, key) != fields[key].default]
 
 
+def _follows_cue(cohort: Cohort) -> bool:
+    return bool(np.any(cohort.follows_shared_cue))
+
+
 def _is_normal(cohort: Cohort) -> bool:
-    return is_plain(cohort.sensor, Gaussian) and not np.any(cohort.follows_shared_cue)
+    return is_plain(cohort.sensor, Gaussian) and not _follows_cue(cohort)
 
 
 def _sums_normal_evidence(scenario: Scenario, rule: Rule) -> bool:
@@ -156,7 +160,7 @@ def closed_form_obstacle(scenario: Scenario) -> str | None:
     rule, cohorts = Confidence(), _cohorts(scenario)
     if reason := _against_fixed_members(scenario, rule):
         return reason
-    if any(np.any(cohort.follows_shared_cue) for cohort in cohorts):
+    if any(map(_follows_cue, cohorts)):
         return "members share a cue"
     if not all(only_votes(cohort.sensor) or _is_normal(cohort) for cohort in cohorts):
         return "a sensor's evidence is neither normal nor a bare vote"
@@ -170,7 +174,7 @@ def closed_form_obstacle(scenario: Scenario) -> str | None:
 def doubts(scenario: Scenario) -> list[str]:
     """Why the group's B may not be a true Bayes factor for this world."""
     cohorts, found = _cohorts(scenario), []
-    follows = any(np.any(cohort.follows_shared_cue) for cohort in cohorts)
+    follows = any(map(_follows_cue, cohorts))
     if scenario.size > 1 and (follows or _set_besides(scenario.world, ("prior", "shared_cue"))):
         found.append("members share errors")
     if any(cohort.misreports for cohort in cohorts):
@@ -186,8 +190,7 @@ def doubts(scenario: Scenario) -> list[str]:
 
 def skills_are_fixed(scenario: Scenario) -> bool:
     """Whether every member knows the same skill in every decision."""
-    drawn = any(cohort.has(Distribution) for cohort in scenario.members.values())
-    return not (drawn or Learning.of(scenario) or own_agents(scenario))
+    return not (scenario.draws_traits or Learning.of(scenario) or own_agents(scenario))
 
 
 def has_two_ballots(scenario: Scenario, rule: Rule, cohort: Cohort) -> bool:

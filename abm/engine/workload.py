@@ -15,8 +15,7 @@ _HELD_OPINIONS = 2**22
 
 def block_size(scenario: Scenario) -> int:
     """How many replicate groups are stepped together. The rules listed play no part in it."""
-    cohorts = scenario.members.values()
-    drawn = any(cohort.has(Distribution) for cohort in cohorts)
+    cohorts, drawn = scenario.members.values(), scenario.draws_traits
     if scenario.tables or (drawn and scenario.world.correlation):
         # Here every member's state is held at once.
         held = max((each.held(scenario) for each in scenario.tables.values()), default=0)
@@ -43,8 +42,7 @@ def sensing_cost(scenario: Scenario) -> float:
 
 def usual_cost(scenario: Scenario) -> float:
     """Roughly that of a whole decision, whichever rules are listed. It sizes the jobs."""
-    drawn = any(cohort.has(Distribution) for cohort in scenario.members.values())
-    return (sensing_cost(scenario) + 10) * (30 if drawn or scenario.tables else 1)
+    return (sensing_cost(scenario) + 10) * (30 if scenario.draws_traits or scenario.tables else 1)
 
 
 def decision_cost(scenario: Scenario) -> float:

@@ -37,7 +37,8 @@ class Repeat:
         `in_shell` replaces those that the command takes in another form.
         """
         options = {name: value for name, value in options.items() if value is not None}
-        files, loose = plugins.files_for(plugins.classes_named(scenario.to_dict()))
+        classes = plugins.classes_named(scenario.to_dict())
+        files, loose = plugins.files_for(classes)
         try:
             scenario.to_toml()
         except TypeError:
@@ -48,7 +49,7 @@ class Repeat:
             name = re.sub(r"^plugin\d+-", "", plugin.path.name)  # it may be such a copy itself
             saved[f"plugin{number}-{name}"] = plugin.source
         if loose:
-            names = ", ".join(each.__name__ for each in plugins.classes_named(scenario.to_dict()))
+            names = ", ".join(each.__name__ for each in classes)
             arguments = [repr(SCENARIO), *(f"{name}={x!r}" for name, x in options.items())]
             remark = f"In Python, once your own classes are defined as they were: {names}."
             return cls(saved, f"abm.{command}({', '.join(arguments)})", remark)

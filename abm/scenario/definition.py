@@ -26,6 +26,7 @@ from abm.config.settings import (
     fields_of,
     known_keys,
 )
+from abm.config.traits import Distribution
 from abm.group import Group
 from abm.interaction import Component, Interaction
 from abm.interaction.decorrelation import Decorrelated
@@ -240,6 +241,11 @@ class Scenario(Settings):
     def sizes(self) -> dict[str, int]:
         """Each cohort's number of members."""
         return {name: cohort.size for name, cohort in self.members.items()}
+
+    @property
+    def draws_traits(self) -> bool:
+        """Whether any cohort has a trait that comes from a distribution."""
+        return any(cohort.has(Distribution) for cohort in self.members.values())
 
     @property
     def all_rules(self) -> tuple[Rule, ...]:
