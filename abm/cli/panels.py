@@ -1,8 +1,9 @@
 """`abm fit` and `abm decide`."""
 
+import re
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,7 +11,15 @@ import abm
 from abm.cli import options as o
 from abm.config.errors import InputError
 
-Votes = Annotated[Path, Argument(metavar="VOTES", help="A long or wide table: CSV, TSV or Excel.")]
+
+def _reading(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Reading the table")
+
+
+Votes = Annotated[
+    list[Path],
+    Argument(metavar="VOTES...", help="Long or wide tables: CSV, TSV, Excel, JSON or JSON Lines."),
+]
 Costs = Annotated[
     list[str] | None,
     Option(
@@ -21,13 +30,26 @@ Costs = Annotated[
 ]
 Columns = Annotated[
     list[str] | None,
-    Option(
-        metavar="ROLE=HEADER,...",
-        help="Your headers for case, member, vote, truth and confidence, such as member=judge.",
+    _reading(
+        "ROLE=HEADER,...",
+        "Your headers for case, member, vote, truth, confidence and count, such as member=judge; "
+        "or their places, such as case=1.",
     ),
 ]
-Positive = Annotated[str | None, Option(metavar="LABEL", help="The label that means yes.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet with the votes.")]
+Positive = Annotated[
+    list[str] | None, _reading("LABEL", "A label that means yes; the others mean no. Repeatable.")
+]
+Abstain = Annotated[list[str] | None, _reading("LABEL", "A label that means neither. Repeatable.")]
+Repeats = Annotated[
+    str | None, _reading("HOW", "first, last or mean, if a member answers a case more than once.")
+]
+Where = Annotated[list[str] | None, _reading("COLUMN=VALUE", "Read only these rows. Repeatable.")]
+MembersIn = Annotated[str | None, _reading("WHERE", "rows or columns, in a wide table.")]
+Ignore = Annotated[list[str] | None, _reading("HEADER", "Leave a column out. Repeatable.")]
+AsMember = Annotated[
+    list[str] | None, _reading("HEADER", "A column is a member, whatever it is called. Repeatable.")
+]
+Sheet = Annotated[list[str] | None, _reading("NAME", "A workbook's sheet of votes. Repeatable.")]
 
 
 def fit(
@@ -38,6 +60,12 @@ def fit(
     changes: Costs = None,
     columns: Columns = None,
     positive: Positive = None,
+    abstain: Abstain = None,
+    repeats: Repeats = None,
+    where: Where = None,
+    members_in: MembersIn = None,
+    ignore: Ignore = None,
+    as_member: AsMember = None,
     sheet: Sheet = None,
     seed: Annotated[int, Option(min=0, help="Deals the cases into folds.")] = 0,
     as_json: o.Json = False,
@@ -47,10 +75,22 @@ def fit(
     """Learn from a real panel's votes, and recommend a rule."""
     from abm.io.folder import OF_A_PANEL
 
-    costs, named = o.read_changes(changes), _read_columns(columns)
+    costs, named, rows = o.read_changes(changes), _read_columns(columns), _read_where(where)
     o.claim(out, overwrite, OF_A_PANEL)
     result = abm.fit(
-        votes, truth=truth, changes=costs, columns=named, positive=positive, sheet=sheet, seed=seed
+        votes,
+        truth=truth,
+        changes=costs,
+        columns=named,
+        positive=positive,
+        abstain=abstain,
+        repeats=repeats,
+        where=rows,
+        members_in=members_in,
+        ignore=ignore,
+        as_member=as_member,
+        sheet=sheet,
+        seed=seed,
     )
     o.show(result, as_json, out, overwrite)
     if out:
@@ -69,6 +109,12 @@ def decide(
     changes: Costs = None,
     columns: Columns = None,
     positive: Positive = None,
+    abstain: Abstain = None,
+    repeats: Repeats = None,
+    where: Where = None,
+    members_in: MembersIn = None,
+    ignore: Ignore = None,
+    as_member: AsMember = None,
     sheet: Sheet = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON in place of CSV.")] = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="Save decisions.csv here.")] = None,
@@ -79,7 +125,8 @@ def decide(
     from abm.io.folder import OF_DECISIONS, Folder
 
     if out:
-        files.note_input(votes)
+        for path in votes:
+            files.note_input(path)
         folder = Folder(out, overwrite, OF_DECISIONS)
     table = abm.decide(
         panel,
@@ -89,6 +136,12 @@ def decide(
         changes=o.read_changes(changes),
         columns=_read_columns(columns),
         positive=positive,
+        abstain=abstain,
+        repeats=repeats,
+        where=_read_where(where),
+        members_in=members_in,
+        ignore=ignore,
+        as_member=as_member,
         sheet=sheet,
         tell=o.tell,
     )
@@ -104,7 +157,9 @@ def decide(
 
 def _read_columns(given: list[str] | None) -> dict[str, str]:
     """ROLE=HEADER pairs, or bare headers in the order case, member, vote, truth, confidence."""
-    items = [item.strip() for each in given or () for item in each.split(",")]
+    # After a role, a comma that starts no other is part of the header.
+    parts = (re.split(r",(?=\s*\w+\s*=)" if "=" in each else ",", each) for each in given or ())
+    items = [item.strip() for each in parts for item in each]
     roles = ("case", "member", "vote", "truth", "confidence")
     if 3 <= len(items) <= len(roles) and not any("=" in item for item in items):
         return dict(zip(roles, items, strict=False))
@@ -115,6 +170,17 @@ def _read_columns(given: list[str] | None) -> dict[str, str]:
             raise InputError(f"--columns {item}: write ROLE=HEADER, such as member=judge")
         named[role.strip().lower()] = header.strip()
     return named
+
+
+def _read_where(given: list[str] | None) -> dict[str, list[str]]:
+    """One column given twice may have either value."""
+    wanted: dict[str, list[str]] = {}
+    for item in given or ():
+        header, equals, value = item.partition("=")
+        if not equals:
+            raise InputError(f"--where {item}: write COLUMN=VALUE, such as split=test")
+        wanted.setdefault(header.strip(), []).append(value)
+    return wanted
 
 
 COMMANDS = (fit, decide)

@@ -92,3 +92,9 @@ def in_words(names: list[str]) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as `1 member` or `1,000 members`."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def some(names: list[str]) -> str:
+    """A few names for a message."""
+    shown = ", ".join(f"{name!r:.40}" for name in names[:8])
+    return shown + (f" and {len(names) - 8:,} more" if names[8:] else "")

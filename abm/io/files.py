@@ -54,9 +54,9 @@ def decode(data: bytes, source: str) -> str:
     return found.unicode_markup or ""
 
 
-def check_format(version: int, source: object) -> None:
+def check_format(version: int, source: object, latest: int = FORMAT) -> None:
     """Refuse what a later release wrote."""
-    if version > FORMAT:
+    if version > latest:
         raise InputError(f"{source}: format: is {version}, {NEWER}")
 
 

@@ -1,6 +1,6 @@
 """Ranking the rules by their loss on cases that they were not fitted to, and choosing one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from abm.numerics.tally import Moments
+from abm.panels.checking import Checking
 from abm.panels.evaluation import PanelEvaluation
-from abm.panels.panel import FEWEST_TO_TRUST, RECALIBRATED, Panel, PanelFit
+from abm.panels.panel import RECALIBRATED, Panel, PanelFit
+from abm.panels.scorers import ImputingScorer, Scorer
 from abm.panels.votes import Votes
-from abm.prices import Pair, Prices
-from abm.task import Costs, Loss
+from abm.task import Costs
 
 FOLDS = 5
 BASELINE = "majority"
@@ -21,46 +21,6 @@ SIMPLE = (BASELINE, "best-member", "always-yes", "always-no")
 ENOUGH_CASES, ENOUGH_OF_EACH = 20, 5
 
 Verdicts = dict[str, np.ndarray]
-
-
-class Scorer:
-    """Prices verdicts on cases whose truth is `positive`: 1, 0, or a chance between them.
-
-    If a `prior` is given, cases are weighted so that this share of them is positive.
-    """
-
-    def __init__(self, positive: np.ndarray, loss: Loss, prior: float | None) -> None:
-        self.chances = positive, 1 - positive
-        share = float(positive.mean())
-        wanted = share if prior is None else prior
-        pairs = (wanted, share), (1 - wanted, 1 - share)
-        positives, negatives = (want / have if have > 1e-9 else 0.0 for want, have in pairs)
-        self.weights = positives, negatives
-        self.prices = Prices.of(loss, self.weights)
-        self.widest = max(self.prices.stakes)
-
-    def _by_state(self, if_positive: np.ndarray, if_negative: np.ndarray) -> Pair:
-        return float(self.chances[0] @ if_positive), float(self.chances[1] @ if_negative)
-
-    def gap(self, verdicts: np.ndarray, others: np.ndarray) -> Moments:
-        """The paired difference in loss."""
-        more_yes = verdicts - others
-        errors, apart = self._by_state(-more_yes, more_yes), more_yes * more_yes
-        return self.prices.difference(verdicts.size, errors, (0, 0), self._by_state(apart, apart))
-
-    def stats(self, verdicts: np.ndarray, baseline: np.ndarray) -> dict[str, Any]:
-        """One rule's figures, named as `abm run` names them."""
-        cases = positives, negatives = float(self.chances[0].sum()), float(self.chances[1].sum())
-        errors = misses, alarms = self._by_state(1 - verdicts, verdicts)
-        squares = self._by_state((1 - verdicts) ** 2, verdicts**2)
-        right = np.dot(self.weights, np.subtract(cases, errors))
-        return {
-            **self.prices.loss_stats(self.prices.loss(verdicts.size, cases, errors, squares)),
-            "accuracy": float(right / verdicts.size),
-            "power": 1 - misses / positives if positives > 1e-9 else None,
-            "false_alarm_rate": alarms / negatives if negatives > 1e-9 else None,
-            **self.prices.difference_stats(self.gap(verdicts, baseline), verdicts is baseline),
-        }
 
 
 def enough(truth: np.ndarray) -> bool:
@@ -97,14 +57,21 @@ def choose(verdicts: Verdicts, truth: np.ndarray, scorer: Scorer) -> str:
 class Comparison:
     """Every rule's verdicts on the same cases."""
 
-    cross_validated: bool
+    checking: Checking
     scorer: Scorer
     verdicts: Verdicts
     recommended: str
     followed: np.ndarray
     """The decisions from making the recommendation afresh without each case, and following it."""
     forecasts: dict[str, np.ndarray]
-    """Each case's chance of being positive, by rule, at the prevalence of these cases."""
+    """The held-out chance of being positive, by rule, for the cases with truth."""
+
+    @property
+    def basis(self) -> str:
+        """What the losses rest on."""
+        if self.checking.fair:
+            return "cross-validation"
+        return "reweighted" if self.checking.by_votes else "model"
 
     @cached_property
     def ranking(self) -> dict[str, dict[str, Any]]:
@@ -119,18 +86,28 @@ class Comparison:
         return self.scorer.stats(self.followed, self.verdicts[BASELINE])
 
 
-def compare(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comparison:
-    """By cross-validation if the truth allows it, and otherwise by the model's own estimate."""
-    known = np.flatnonzero(votes.known)
-    both = np.ptp(votes.truth) == 2
-    if both and known.size >= min(FEWEST_TO_TRUST, max(len(votes.cases) / 2, 3)):
-        return _cross_validate(votes, panel, costs, seed)
-    evaluation = PanelEvaluation(panel, votes)
-    verdicts = {rule: evaluation.verdicts(rule) for rule in panel.rules}
+def compare(votes: Votes, panel: Panel, costs: Costs, checking: Checking, seed: int) -> Comparison:
+    """By cross-validation as far as the truth reaches, and beyond it by the model's estimate."""
+    if checking.fair:
+        return _cross_validate(votes, panel, costs, checking, seed)
+    whole = PanelEvaluation(panel, votes)
+    verdicts = {rule: whole.verdicts(rule) for rule in panel.rules}
     # Reweighting starts from the chances that suit this table, not the place of use.
-    own = panel.prevalence
-    scorer = Scorer(expit(evaluation.llr + logit(own)), costs.loss, costs.prior)
-    return Comparison(False, scorer, verdicts, RECALIBRATED, verdicts[RECALIBRATED], {})
+    chance, forecast = expit(whole.pooled + logit(panel.prevalence)), np.zeros(len(votes.cases))
+    folds = deal(votes, seed) if checking.by_votes else np.full(len(votes.cases), -1)
+    for held in (folds == fold for fold in range(folds.max() + 1)):
+        # Only their truth is hidden: without these cases the panel would seem to agree more.
+        hidden = replace(votes, truth=votes.truth * ~held)
+        without = PanelFit.of(hidden, costs, checking, panel.copies).panel
+        part = PanelEvaluation(without, votes.only(held))
+        chance[held], forecast[held] = expit(
+            np.add([part.pooled, part.llr], logit(without.prevalence))
+        )
+        for rule, each in verdicts.items():
+            each[held] = part.verdicts(rule)
+    scorer = ImputingScorer(chance, votes.truth, checking, costs)
+    forecasts = {RECALIBRATED: forecast[votes.known]} if checking.by_votes else {}
+    return Comparison(checking, scorer, verdicts, RECALIBRATED, verdicts[RECALIBRATED], forecasts)
 
 
 def deal(votes: Votes, seed: int) -> np.ndarray:
@@ -144,7 +121,9 @@ def deal(votes: Votes, seed: int) -> np.ndarray:
     return folds
 
 
-def _cross_validate(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comparison:
+def _cross_validate(
+    votes: Votes, panel: Panel, costs: Costs, checking: Checking, seed: int
+) -> Comparison:
     """Nested: the rule followed on a fold is chosen by a cross-validation of the other folds."""
     every = deal(votes, seed)
     folds, truth = every[votes.known], votes.truth[votes.known]
@@ -152,7 +131,9 @@ def _cross_validate(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comp
     parts = [votes.only(every == fold) for fold in numbers]
 
     def without(*held_out: int) -> Panel:
-        return PanelFit.of(votes.only(~np.isin(every, held_out)), costs).panel
+        return PanelFit.of(
+            votes.only(~np.isin(every, held_out)), costs, checking, panel.copies
+        ).panel
 
     def scorer(cases: np.ndarray, fitted: Panel) -> Scorer:
         prior = costs.prior if votes.known.all() else fitted.task.prior
@@ -190,4 +171,6 @@ def _cross_validate(votes: Votes, panel: Panel, costs: Costs, seed: int) -> Comp
     }
     odds = logit(np.mean(truth > 0))
     forecasts = {rule: expit(joined(each) + odds) for rule, each in evidence.items()}
-    return Comparison(True, whole, verdicts, choose(verdicts, truth, whole), followed, forecasts)
+    return Comparison(
+        checking, whole, verdicts, choose(verdicts, truth, whole), followed, forecasts
+    )

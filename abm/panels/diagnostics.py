@@ -21,7 +21,7 @@ def members(votes: Votes, panel_fit: PanelFit) -> pd.DataFrame:
     records, positive = panel_fit.records, panel_fit.positive
     # A case that is positive with chance p tells p² as much about a sensitivity as a sure one.
     worth = count(votes, positive**2, (1 - positive) ** 2).sum(axis=1)
-    said = votes.by_choice(np.ones(positive.size))
+    said = votes.said
     table = {"votes": said.sum(axis=0).astype(int)}
     for state, name in enumerate(("sensitivity", "specificity")):
         mean, size = getattr(records.skill, name), worth[state] + records.prior[state].sum()
@@ -35,12 +35,28 @@ def members(votes: Votes, panel_fit: PanelFit) -> pd.DataFrame:
     below_chance = own.sum(axis=0) + 1.645 * doubt < 1
     usual = said.sum(axis=1, keepdims=True) / said.sum()
     always = (said[::-1] == 0) & (said >= 5) & ((usual**said < 0.05) | (said >= 30))
-    table["flag"] = np.select(
-        [*always, below_chance], ["always yes", "always no", "below chance"], ""
+    copy = np.isin(
+        np.arange(votes.seats), [x for each in panel_fit.panel.copies for x in each.seats]
     )
+    flags = ["always yes", "always no", "below chance", "copy"]
+    table["flag"] = np.select([*always, below_chance, copy], flags, "")
     frame = pd.DataFrame(table)[:-1]
     frame.insert(0, "member", votes.members)
     return frame.iloc[by_name(votes.members)].reset_index(drop=True)
+
+
+def labels(votes: Votes, panel_fit: PanelFit) -> list[dict[str, Any]]:
+    """Where there are more than two, how often each label was given and its mean weight."""
+    pooling = panel_fit.panel.pooling
+    if pooling.grades is None or votes.answer is None:
+        return []
+    weight = votes.for_choices(pooling.ballots)[votes.choice] + pooling.grades.of(votes)
+    counts, weights, sides = (np.bincount(votes.answer, x) for x in (None, weight, votes.vote))
+    return [
+        {"label": votes.labels[x], "vote": int(np.sign(sides[x])), "count": int(counts[x])}
+        | {"weight": weights[x] / counts[x]}
+        for x in np.flatnonzero(counts)
+    ]
 
 
 def _in_bins(by: np.ndarray, happened: np.ndarray, **means: np.ndarray) -> list[dict[str, Any]]:

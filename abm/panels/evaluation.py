@@ -8,6 +8,8 @@ from scipy.special import expit, logit
 
 from abm import rules
 from abm.opinion import Opinion, Skill
+from abm.panels.copies import counted_once
+from abm.panels.doubt import doubted, undoubted
 from abm.panels.panel import CONSTANT, DIGITS, MODEL_RULES, RECALIBRATED, Panel
 from abm.panels.votes import Votes
 from abm.pools import Pool, Sum
@@ -22,9 +24,18 @@ class PanelEvaluation:
         self._extra = panel.calibration.extra_llr(votes) if panel.calibration else None
 
     @cached_property
+    def _once(self) -> Votes:
+        return counted_once(self.votes, self.panel.copies)
+
+    @cached_property
+    def pooled(self) -> np.ndarray:
+        """Each case's recalibrated evidence, if there were no errors that cannot be seen."""
+        return self.panel.pooling.llr(self._once, self.panel.skill, self._extra)
+
+    @cached_property
     def llr(self) -> np.ndarray:
-        """Each case's recalibrated evidence."""
-        return self.panel.pooling.llr(self.votes, self.panel.skill, self._extra)
+        """The same, allowing for those."""
+        return doubted(self.pooled, self.panel.doubt, self.panel.prevalence)
 
     @cached_property
     def probability(self) -> np.ndarray:
@@ -47,12 +58,16 @@ class PanelEvaluation:
         if name in CONSTANT:
             return np.zeros(votes.vote.size)
         if name == RECALIBRATED:
-            total = panel.pooling.ballots.ravel()[votes.choice] + panel.pooling.confidence * extra
-            return total / panel.pooling.discount(votes, panel.skill)[votes.case]
+            total = votes.for_choices(panel.pooling.ballots)[votes.choice]
+            if (added := panel.pooling.beyond_votes(votes, self._extra)) is not None:
+                total += added
+            discount = panel.pooling.discount(self._once, panel.skill)
+            return self._once.weighted(total) / discount[votes.case]
         if rule.votes_only:
-            return self._for_bare_votes(rule).ravel()[votes.choice]
+            return votes.for_choices(self._for_bare_votes(rule))[votes.choice]
         skill = Skill(*np.take([panel.skill.sensitivity, panel.skill.specificity], votes.member, 1))
-        return rule.ballot(Opinion(votes.vote, skill.llr(votes.vote) + extra), skill, panel.task)
+        opinion = Opinion(votes.vote > 0, skill.llr(votes.vote) + extra)
+        return rule.ballot(opinion, skill, panel.task) * (votes.vote != 0)
 
     def _pool(self, name: str) -> Pool:
         votes, rule = self.votes, self._rule(name)
@@ -66,7 +81,8 @@ class PanelEvaluation:
         elif isinstance(pool, Sum):
             pool.add(votes.by_case(self.ballots(name)))
         elif rule.votes_only:
-            _add_strongest(pool, votes.case, self._for_bare_votes(rule).ravel(), votes.choice)
+            ballots = votes.for_choices(self._for_bare_votes(rule))
+            _add_strongest(pool, votes.case, ballots, votes.choice)
         else:
             _add_strongest(pool, votes.case, self.ballots(name), np.arange(votes.case.size))
         return pool
@@ -94,10 +110,16 @@ class PanelEvaluation:
         needed = support == support.groupby(votes.case).transform("max")
         if isinstance(pool, Sum):
             rising = support.sort_values()
-            case, margin = votes.case[rising.index], side * (pool.total - pool.threshold)
+            case, margin = votes.case[rising.index], side * self._lead(name, pool)
             up_to = rising.groupby(case).cumsum().groupby([case, rising]).transform("max")
             needed |= (up_to >= margin[case] - 1e-6).sort_index()
         return (needed & (support > 0)).to_numpy()
+
+    def _lead(self, name: str, pool: Sum) -> np.ndarray:
+        """How far the ballots are past the point at which they would tie."""
+        if name != RECALIBRATED:
+            return pool.total - pool.threshold
+        return self.pooled - undoubted(pool.threshold, self.panel.doubt, self.panel.prevalence)
 
 
 def _add_strongest(pool: Pool, case: np.ndarray, ballots: np.ndarray, cast: np.ndarray) -> None:

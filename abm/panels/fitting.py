@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from abm.config.errors import InputError
+from abm.config.errors import InputError, some
 from abm.experiments.estimates import as_row
 from abm.experiments.result import Result
 from abm.io import files
-from abm.io.tables import TableLike
 from abm.panels import diagnostics, sharing, storage
+from abm.panels.checking import Checking
 from abm.panels.comparison import BASELINE, Comparison, compare
-from abm.panels.conclusion import conclusion
-from abm.panels.layout import Named, some
+from abm.panels.conclusion import conclusion, findings
+from abm.panels.copies import find_copies
 from abm.panels.panel import DIGITS, PanelFit
-from abm.panels.reading import TruthLike, read_votes
-from abm.panels.votes import Votes
+from abm.panels.silence import all_one_sided, telling_silences, with_silences
+from abm.panels.tables import Named, Options, Several, TablesLike, TruthLike, VoteTable, read_votes
 from abm.task import Costs, Loss
 from abm.views import fit as views
 from abm.views.page import Page
@@ -29,13 +29,19 @@ if TYPE_CHECKING:
 
 
 def fit(
-    votes: TableLike,
+    votes: TablesLike,
     *,
     truth: TruthLike | None = None,
     changes: Mapping[str, Any] | None = None,
     columns: Named | None = None,
-    positive: object = None,
-    sheet: str | None = None,
+    positive: Several = None,
+    abstain: Several = None,
+    repeats: str | None = None,
+    where: Mapping[str, Several] | None = None,
+    members_in: str | None = None,
+    ignore: Several = None,
+    as_member: Several = None,
+    sheet: Several = None,
     seed: int = 0,
 ) -> "FitResult":
     """Estimate each member's skill, rank the rules by their loss, and recommend one.
@@ -43,17 +49,28 @@ def fit(
     Parameters
     ----------
     votes
-        A long or wide table: a pandas table, or the path of a CSV, TSV or Excel file.
+        A long or wide table: a DataFrame, an array, or the path of a CSV, TSV, Excel or JSON file.
+        Or a list of tables, or a dictionary of each member's own.
     truth
-        Each case's truth, if `votes` has no column of it.
+        Each case's truth, if `votes` has no column of it: a table, or values by case or by row.
     changes
         The costs and the prevalence, as in {"loss.false_negative": 5, "world.prior": 0.1}.
     columns
-        Your headers by their role, as in {"member": "judge"}.
+        Your headers by their role, as in {"member": "judge"}, or their places from 1.
     positive
-        The label that means yes.
+        The label or labels that mean yes. The others mean no.
+    abstain
+        The label or labels that mean neither.
+    repeats
+        "first", "last" or "mean", for a member who answers a case more than once.
+    where
+        Read only the rows with these values, as in {"split": "test"}.
+    members_in
+        "rows" for a wide table with a row for each member, or "columns".
+    ignore, as_member
+        Headers of columns to leave out, and of those that are members whatever they are called.
     sheet
-        The sheet of a workbook.
+        The sheet of a workbook, or several.
     seed
         Deals the cases into folds.
 
@@ -66,17 +83,35 @@ def fit(
     costs = Costs(Loss()).with_changes(changes)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed: must be a whole number from 0 up, not {seed!r}")
-    table = read_votes(votes, truth=truth, columns=columns, positive=positive, sheet=sheet)
-    if silent := sorted(table.cases[table.sizes == 0]):
-        notes = [*table.notes, f"Cases left out, having no votes: {some(silent)}."]
-        table = replace(table.only(table.sizes > 0), notes=notes)
+    options = Options.of(
+        columns, positive, abstain, repeats, where, members_in, ignore, as_member, sheet
+    )
+    read = _with_unvoted(read_votes(votes, options, truth))
+    silences = telling_silences(read)
+    table = with_silences(read, silences)
     if not table.known.any() and (len(table.members) < 3 or table.sizes.max() < 2):
         raise InputError(
             f"{table.source}: without any truth, skill can be told only from 3 or more members "
             "who vote on the same cases; add a truth column, or give --truth FILE"
         )
-    panel_fit = PanelFit.of(table, costs)
-    return FitResult(table, panel_fit, compare(table, panel_fit.panel, costs, seed), int(seed))
+    checking = Checking.of(table)
+    panel_fit = PanelFit.of(table, costs, checking, find_copies(table, table.known & checking.fair))
+    comparison = compare(table, panel_fit.panel, costs, checking, seed)
+    return FitResult(read, silences, table, panel_fit, comparison, int(seed))
+
+
+def _with_unvoted(table: VoteTable) -> VoteTable:
+    """Where members only speak up or keep quiet, a long table has no row for a quiet case."""
+    if not table.unvoted:
+        return table
+    if not all_one_sided(table):
+        note = (
+            f"Truth not used, for cases that are not in the table: {some(sorted(table.unvoted))}."
+        )
+        return replace(table, notes=[*table.notes, note])
+    cases = np.append(table.cases, np.array(list(table.unvoted), dtype=object))
+    truth = np.append(table.truth, np.array(list(table.unvoted.values()), np.int8))
+    return replace(table, cases=cases, truth=truth)
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,8 +120,10 @@ class FitResult(Result):
 
     Parameters
     ----------
-    votes
+    table
         The table, as it was read.
+    silences, votes
+        By seat, the vote that a member's silence stands for; and the table with those put in.
     panel_fit, comparison
         What was learned from it, and how each rule did.
     seed
@@ -98,7 +135,9 @@ class FitResult(Result):
     5
     """
 
-    votes: Votes
+    table: VoteTable
+    silences: Mapping[int, int]
+    votes: VoteTable
     panel_fit: PanelFit
     comparison: Comparison
     seed: int
@@ -111,7 +150,13 @@ class FitResult(Result):
     @cached_property
     def fitted(self) -> storage.Fitted:
         """Just what `panel.json` keeps, so that saving it changes no decision."""
-        whole = storage.Fitted(self.panel_fit.panel, self.recommended, self.votes.labels)
+        whole = storage.Fitted(
+            self.panel_fit.panel,
+            self.recommended,
+            self.table.meanings,
+            self.table.habits,
+            self.silences,
+        )
         return storage.Fitted.from_dict(whole.to_dict())
 
     @property
@@ -129,6 +174,7 @@ class FitResult(Result):
         """The correlation between members, and the loss of a majority against its size."""
         panel_fit, panel = self.panel_fit, self.panel_fit.panel
         votes, positive = self.votes.only(panel_fit.trusted), panel_fit.positive[panel_fit.trusted]
+        votes = votes if votes.vote.all() else votes.answers(np.flatnonzero(votes.vote))
         found = sharing.correlation(votes, panel.skill, positive)
         rho = found["correlation"] or 0.0
         return found | {
@@ -144,13 +190,16 @@ class FitResult(Result):
             "format": files.FORMAT,
             "cases": len(votes.cases),
             "members": len(votes.members),
-            "votes": votes.vote.size,
+            "votes": int(np.count_nonzero(self.table.vote)),
+            "abstentions": int(np.count_nonzero(self.table.vote == 0)),
             "cases_with_truth": int(votes.known.sum()),
             "seed": self.seed,
             "prevalence": panel.prevalence,
             "prior": panel.task.prior,
             "loss": panel.task.loss.to_dict(resolved=True),
-            "basis": "cross-validation" if comparison.cross_validated else "model",
+            "basis": comparison.basis,
+            "unseen_cases": int(comparison.checking.unseen.sum()),
+            "doubt": panel.doubt,
             "baseline": BASELINE,
             "recommended": self.recommended,
             "recommendation": comparison.recommendation,
@@ -163,7 +212,9 @@ class FitResult(Result):
             },
             "confidence": diagnostics.stated_confidence(votes, self.panel_fit),
             "panel": self.members.to_dict("records"),
-            "notes": votes.notes,
+            "copies": panel.named_copies,
+            "labels": diagnostics.labels(votes, self.panel_fit),
+            "notes": votes.notes + findings(self.table, self.silences, panel),
         }
         return _rounded(data)
 

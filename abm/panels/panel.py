@@ -1,17 +1,22 @@
 """All that is learned from a table of votes."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from abm import rules
 from abm.opinion import Skill
+from abm.panels.checking import FEWEST_TO_TRUST, Checking
 from abm.panels.confidence import Calibration
+from abm.panels.copies import Copies, counted_once
+from abm.panels.doubt import UNSEEN, learn_doubt
+from abm.panels.grades import GradeRecords
 from abm.panels.pooling import Pooling, prevalence_beyond
-from abm.panels.records import Records, from_truth, infer, smoothed_share
-from abm.panels.votes import Votes
+from abm.panels.records import Records, from_truth, infer, infer_cautiously, smoothed_share
+from abm.panels.votes import Votes, by_name
 from abm.task import Costs, Task
 
 RECALIBRATED = "recalibrated"
@@ -19,8 +24,6 @@ CONSTANT = {"always-yes": 1.0, "always-no": 0.0}
 MODEL_RULES = {rule.kind: rule for rule in rules.STANDARD_RULES}
 DIGITS = 9
 """Later digits hold rounding error, which depends on the order of the rows."""
-FEWEST_TO_TRUST = 10
-"""With fewer cases of known truth than this, we lean on the inferred truth of the rest too."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,22 @@ class Panel:
     quorum: int
     size: int
     """The quorum is out of this many voters, and in proportion for any other number."""
+    copies: Sequence[Copies]
+    doubt: float
+    """The share of cases on which the votes are taken to say nothing."""
 
     @property
     def rules(self) -> list[str]:
         """The rules that can be applied; without confidence, some would only repeat others."""
         usable = [kind for kind, rule in MODEL_RULES.items() if rule.votes_only or self.calibration]
         return [*usable, *CONSTANT, RECALIBRATED]
+
+    @property
+    def named_copies(self) -> list[dict[str, Any]]:
+        """Each group's `members` and `overlap`."""
+        groups = [(self.members[each.seats], round(each.overlap, DIGITS)) for each in self.copies]
+        named = [{"members": x[by_name(x)].tolist(), "overlap": overlap} for x, overlap in groups]
+        return sorted(named, key=lambda each: each["members"])
 
 
 @dataclass(frozen=True)
@@ -57,25 +70,42 @@ class PanelFit:
     """The cases that calibration rests on."""
 
     @classmethod
-    def of(cls, votes: Votes, costs: Costs) -> Self:
-        """Learn from these votes and from nothing else."""
-        proven = from_truth(votes)
-        records, positive = infer(votes, proven)
-        known, skill, prevalence = votes.known, records.skill, smoothed_share(positive)
-        both = bool((votes.truth > 0).any() and (votes.truth < 0).any())
-        trusted = known if both and known.sum() >= FEWEST_TO_TRUST else np.ones_like(known)
-        calibration = None
+    def of(cls, votes: Votes, costs: Costs, checking: Checking, copies: Sequence[Copies]) -> Self:
+        """Learn from these votes, given how their truth was chosen and who copies whom."""
+        known, once, proven = votes.known, counted_once(votes, copies), from_truth(votes)
+        both = np.ptp(votes.truth) == 2
+        sample = checking.fair and both and known.sum() >= FEWEST_TO_TRUST
+        records, positive = (infer if sample else infer_cautiously)(votes, once, proven)
+        trusted = known if sample else np.ones_like(known)
+        skill, prevalence, doubt = records.skill, smoothed_share(positive), UNSEEN
+        calibration = graded = None
         if votes.confidence is not None:
             alone = records.without_own(votes, positive).llr(votes.vote) + logit(prevalence)
-            calibration = Calibration.learn(votes, alone, positive, trusted)
-        pooling = Pooling.uncorrected(votes, skill, positive, trusted)
+            calibration = Calibration.learn(
+                votes, alone, positive, known if checking.by_votes else trusted
+            )
+        if votes.answer is not None:
+            graded = GradeRecords.of(votes, positive, trusted)
+        pooling = Pooling.uncorrected(once, skill, graded, positive, trusted)
         if both:
-            pooling, prevalence = _correct(votes, pooling, records, proven, calibration, prevalence)
+            pooling, prevalence, doubt = _correct(
+                once, pooling, records, proven, calibration, graded, prevalence, checking
+            )
         prevalence = round(prevalence, DIGITS)
-        task = costs.task(prevalence)
-        size = votes.usual_size
+        task, size = costs.task(prevalence), votes.usual_size
         quorum = _best_quorum(votes.yeses_out_of(size), size, positive, trusted, task)
-        panel = Panel(votes.members, task, prevalence, skill, pooling, calibration, quorum, size)
+        panel = Panel(
+            votes.members,
+            task,
+            prevalence,
+            skill,
+            pooling,
+            calibration,
+            quorum,
+            size,
+            copies,
+            doubt,
+        )
         return cls(panel, records, positive, trusted)
 
 
@@ -85,18 +115,33 @@ def _correct(
     records: Records,
     proven: Records,
     calibration: Calibration | None,
+    graded: GradeRecords | None,
     inferred: float,
-) -> tuple[Pooling, float]:
-    """The pooling and the prevalence, as the cases with truth show them."""
+    checking: Checking,
+) -> tuple[Pooling, float, float]:
+    """The pooling, the prevalence and the doubt, as the cases with truth show them."""
     known, others = votes.only(votes.known), votes.only(~votes.known)
     count = float(np.sum(known.truth > 0))
     share = (count + FEWEST_TO_TRUST * inferred) / (len(known.cases) + FEWEST_TO_TRUST)
+    if checking.by_votes:
+        # Their share of positives and their records say more about the choice than the panel.
+        share = inferred
     extra = calibration.extra_llr(known) if calibration else None
-    pooling, llr = pooling.corrected(known, records, proven, extra, share)
+    pooling, llr = pooling.corrected(
+        known, records, proven, graded, extra, share, checking.by_votes
+    )
+    unseen = checking.unseen.mean()
+    doubt = unseen * UNSEEN + (1 - unseen) * learn_doubt(llr, known.truth, share)
     if not len(others.cases):
-        return pooling, share
+        return pooling, share, doubt
     extra = calibration.extra_llr(others) if calibration else None
-    return pooling, prevalence_beyond(llr, pooling.llr(others, records.skill, extra), share, count)
+    rest = pooling.llr(others, records.skill, extra)
+    if not checking.by_votes:
+        return pooling, prevalence_beyond(llr, rest, share, count), doubt
+    prevalence = smoothed_share(np.append(known.truth > 0, expit(rest + logit(share))))
+    # The regression gave the chance of the truth given the votes, which must stay as it is.
+    intercept = pooling.intercept + logit(share) - logit(prevalence)
+    return replace(pooling, intercept=intercept), prevalence, doubt
 
 
 def _best_quorum(

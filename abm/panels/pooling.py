@@ -2,6 +2,7 @@
 
 Members share errors, so their summed llr is overconfident. We divide it by Kish's design effect,
 1 + r(n - 1), which suits any number of voters, and then correct it by logistic regression.
+The votes here are weighted, so that copies count once.
 """
 
 from dataclasses import dataclass, replace
@@ -11,14 +12,21 @@ import numpy as np
 from scipy.special import expit, logit
 
 from abm.opinion import Skill
+from abm.panels.grades import GradeRecords, Grades
 from abm.panels.logistic import regress
 from abm.panels.records import YES_AND_NO, Records
 from abm.panels.votes import Votes
 
+# Where each coefficient of the regression starts, and how far from there it may plausibly be.
+_GRADES = [(0.7, 0.3), (0.3, 0.3)]
+_FROM_A_SAMPLE = [(0, 0.3), (1, 0.3), (0, 0.5), (0, 0.5), (1, 0.5), *_GRADES]
+# Records that rest on inferred truth hide shared errors, and put the prevalence less surely.
+_FROM_CHOSEN_CASES = [(0, 0.5), (0.8, 0.3), (0, 0.5), (0, 0.4), (1, 0.5), *_GRADES]
+
 
 @dataclass(frozen=True)
 class Pooling:
-    """A case's llr is `intercept` + Σ (ballot + `confidence` × extra llr) / design effect."""
+    """A case's llr is `intercept` + Σ (ballot + grade + `confidence` × extra) / design effect."""
 
     ballots: np.ndarray
     """For a yes and a no from each seat."""
@@ -26,6 +34,7 @@ class Pooling:
     intercept: float
     overlap: float
     """r: the correlation between two members' evidence, given the truth."""
+    grades: Grades | None = None
 
     def discount(self, votes: Votes, skill: Skill) -> np.ndarray:
         """Each case's design effect. Members who tell little hardly count towards n."""
@@ -33,16 +42,28 @@ class Pooling:
         voters = votes.add_up(worth) ** 2 / np.maximum(votes.add_up(worth**2), 1e-12)
         return 1 + self.overlap * np.maximum(voters - 1, 0)
 
+    def beyond_votes(self, votes: Votes, extra: np.ndarray | None) -> np.ndarray | None:
+        """What each answer's grade and confidence add to its ballot."""
+        added = None if extra is None else self.confidence * extra
+        if self.grades is None:
+            return added
+        return self.grades.of(votes) + (0 if added is None else added)
+
     def llr(self, votes: Votes, skill: Skill, extra: np.ndarray | None) -> np.ndarray:
-        """The evidence about each case, without the prior; none from a case with no votes."""
+        """The evidence about each case, without the prior; none from a case with no answers."""
         total = votes.add_up(self.ballots)
-        if extra is not None:
-            total += self.confidence * votes.by_case(extra)
-        return total / self.discount(votes, skill) + self.intercept * (votes.sizes > 0)
+        if (added := self.beyond_votes(votes, extra)) is not None:
+            total += votes.by_case(added)
+        return total / self.discount(votes, skill) + self.intercept * votes.answered
 
     @classmethod
     def uncorrected(
-        cls, votes: Votes, skill: Skill, positive: np.ndarray, trusted: np.ndarray
+        cls,
+        votes: Votes,
+        skill: Skill,
+        graded: GradeRecords | None,
+        positive: np.ndarray,
+        trusted: np.ndarray,
     ) -> Self:
         """Before the regression: the `bayes` ballots, discounted for what they share."""
         shared = possible = 0.0
@@ -52,15 +73,23 @@ class Pooling:
             shared += (weight * trusted) @ pairs(votes, swing * surprise(chance))
             possible += (weight * trusted) @ pairs(votes, spread)
         overlap = float(np.clip(shared / (possible + 1e-6), 0, 1))
-        return cls(skill.llr(YES_AND_NO), 1.0, 0.0, overlap)
+        return cls(
+            skill.llr(YES_AND_NO),
+            1.0,
+            0.0,
+            overlap,
+            graded.grades(np.array(_GRADES)[:, 0]) if graded else None,
+        )
 
     def corrected(
         self,
         votes: Votes,
         records: Records,
         proven: Records,
+        graded: GradeRecords | None,
         extra: np.ndarray | None,
         prevalence: float,
+        chosen: bool,
     ) -> tuple[Self, np.ndarray]:
         """Fitted to cases that all have their truth; also the llr that each would get if new.
 
@@ -74,14 +103,20 @@ class Pooling:
             return np.array([llr, records.typical.llr(vote) - llr, sure.llr(vote) - llr])
 
         unseen = (each.without_own(votes, positive) for each in (records, proven))
-        by_vote = [*parts(next(unseen), next(unseen), votes.vote)]
+        by_vote = [*parts(next(unseen), next(unseen), votes.vote) * (votes.vote != 0)]
         by_vote.append(np.zeros(votes.vote.size) if extra is None else extra)
+        by_vote += [*graded.without_own(votes, positive)] if graded else []
         totals = np.array([votes.by_case(x) for x in by_vote]) / self.discount(votes, records.skill)
-        features = np.vstack([totals, np.ones(positive.size)])
-        expected, doubt = np.array([[1, 0.3], [0, 0.5], [0, 0.5], [1, 0.5], [0, 0.3]]).T
-        found = regress(features, positive, logit(prevalence), expected, doubt)
-        ballots = np.tensordot(found[:3], parts(records.skill, proven.skill, YES_AND_NO), 1)
-        fitted = replace(self, ballots=ballots, confidence=found[3], intercept=found[4])
+        features = np.vstack([votes.answered, totals])
+        priors = np.transpose((_FROM_CHOSEN_CASES if chosen else _FROM_A_SAMPLE)[: len(features)])
+        found = regress(features, positive, logit(prevalence), *priors)
+        fitted = replace(
+            self,
+            intercept=found[0],
+            ballots=np.tensordot(found[1:4], parts(records.skill, proven.skill, YES_AND_NO), 1),
+            confidence=found[4],
+            grades=graded.grades(found[5:]) if graded else None,
+        )
         return fitted, found @ features
 
 

@@ -17,6 +17,7 @@ from abm.panels.votes import Votes
 YES_AND_NO = np.array([[1], [-1]], np.int8)
 _STRENGTHS = np.geomspace(0.5, 500, 16)
 _MOST_ROUNDS = 300
+_OVERTURN = np.log(100)
 
 
 @dataclass(frozen=True)
@@ -88,29 +89,51 @@ def from_truth(votes: Votes) -> Records:
     return Records.of(count(votes, 1.0 * (votes.truth > 0), 1.0 * (votes.truth < 0)))
 
 
-def infer(votes: Votes, start: Records) -> tuple[Records, np.ndarray]:
+def from_nothing(votes: Votes) -> Records:
+    """Every member alike and better than chance, so that inference begins from the majority."""
+    return Records.of(np.zeros((2, 2, votes.seats)))
+
+
+def infer(votes: Votes, once: Votes, start: Records) -> tuple[Records, np.ndarray]:
     """Expectation-maximisation: the records, and each case's chance of being positive.
 
-    With no truth, `start` gives every member the same skill, so this begins from the majority.
+    `once` is the same votes, weighted so that copies count once.
     """
     records, prevalence = start, 0.5
     known, positive = np.flatnonzero(votes.known), 1.0 * (votes.truth > 0)
     if known.size == positive.size:
         return records, positive
-    cast = votes.by_choice(np.ones(positive.size))
     for rounds in range(_MOST_ROUNDS):
         before = positive
-        positive = expit(votes.add_up(records.skill.llr(YES_AND_NO)) + logit(prevalence))
+        positive = expit(once.add_up(records.skill.llr(YES_AND_NO)) + logit(prevalence))
         positive[known] = before[known]
         prevalence = smoothed_share(positive)
         if_positive = votes.by_choice(positive)
-        counts = np.array([if_positive, np.maximum(cast - if_positive, 0)[::-1]])
+        counts = np.array([if_positive, np.maximum(votes.said - if_positive, 0)[::-1]])
         # The prior moves slowly and costs more than the rest, so it is refitted ever more rarely.
         refit = rounds & (rounds - 1) == 0
         records = Records.of(counts) if refit else Records(counts, records.prior)
         if np.abs(positive - before).mean() < 5e-5:
             break
     return records, positive
+
+
+def infer_cautiously(votes: Votes, once: Votes, proven: Records) -> tuple[Records, np.ndarray]:
+    """The same, for truth that is scant or was chosen by the votes.
+
+    Good members look no better than chance where they disagree, and if all were as wrong as they
+    are right the votes would look the same. So only the truth itself may overturn the majority.
+    """
+    usual = infer(votes, once, from_nothing(votes))
+    if not votes.known.any():
+        return usual
+    other = infer(votes, once, proven)
+
+    def misfit(records: Records, positive: np.ndarray) -> float:
+        odds = once.add_up(records.skill.llr(YES_AND_NO)) + logit(smoothed_share(positive))
+        return np.logaddexp(0, -(odds * votes.truth)[votes.known]).sum()
+
+    return other if misfit(*other) + _OVERTURN < misfit(*usual) else usual
 
 
 def smoothed_share(positive: np.ndarray) -> float:

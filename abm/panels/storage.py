@@ -1,9 +1,10 @@
 """`panel.json`, and scenarios of the panel."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import tomli_w
@@ -15,12 +16,15 @@ from abm.io import files
 from abm.numerics.arrays import Values
 from abm.opinion import Skill
 from abm.panels.confidence import Calibration
+from abm.panels.copies import Copies
+from abm.panels.grades import Grades
 from abm.panels.panel import DIGITS, MODEL_RULES, Panel
 from abm.panels.pooling import Pooling
-from abm.panels.reading import Labels
+from abm.panels.tables import Habits, Labels
 from abm.panels.votes import by_name
 from abm.task import Loss, Task
 
+FORMAT = 2
 LARGEST_FILE = 2**29
 _Rate = Annotated[float, Field(gt=0, lt=1)]
 _Number = Annotated[float, Field(ge=-1e15, le=1e15, allow_inf_nan=False)]
@@ -32,6 +36,18 @@ class _Seat(BaseModel):
     weight_yes: _Number
     weight_no: _Number
     usual_confidence: _Number
+    labels: dict[str, _Number]
+    """What each answer adds to the weight of its vote."""
+    silence: Literal[1, 0, -1] | None
+    """The vote that no answer stands for, unless it is a mere absence."""
+
+
+_NUMBERS = ("sensitivity", "specificity", "weight_yes", "weight_no", "usual_confidence")
+
+
+class _Copies(Settings):
+    members: list[str] = Field(min_length=2)
+    overlap: Share
 
 
 class _Confidence(Settings):
@@ -52,15 +68,28 @@ class _File(Settings):
     prior: Share
     prevalence: _Rate
     loss: Loss
-    labels: tuple[str, str | None] | None
+    labels: Labels
+    table: Habits
     quorum: int = Field(ge=0, le=10**9)
     usual_size: int = Field(ge=1, le=10**9)
     intercept: _Number
     overlap: Share
+    doubt: float = Field(ge=0, lt=1)
+    copies: list[_Copies]
     confidence_weight: _Number
     confidence: _Confidence | None
     newcomer: _Seat
     members: dict[str, _Seat]
+
+
+def _from_format_1(table: dict[str, Any]) -> dict[str, Any]:
+    """It knew only two labels, and nothing of copies, silence or doubt."""
+    yes, no = table.get("labels") or (None, None)
+    labels = {side: [label] for side, label in {"yes": yes, "no": no}.items() if label is not None}
+    seat: dict[str, Any] = {"labels": {}, "silence": None}
+    members = {name: each | seat for name, each in table["members"].items()}
+    seats = {"newcomer": table["newcomer"] | seat, "members": members}
+    return table | seats | {"labels": labels, "table": {}, "doubt": 0, "copies": []}
 
 
 def _plain(values: Values) -> Any:
@@ -74,24 +103,38 @@ class Fitted:
     panel: Panel
     recommended: str
     labels: Labels
+    habits: Habits
+    silences: Mapping[int, int]
+    """By seat, the vote that no answer stands for."""
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of `panel.json`."""
         panel, pooling, scale = self.panel, self.panel.pooling, self.panel.calibration
         skill, usual = panel.skill, scale.usual if scale else np.zeros(len(panel.members) + 1)
         rows = np.transpose([skill.sensitivity, skill.specificity, *pooling.ballots, usual])
-        seats = [dict(zip(_Seat.model_fields, row, strict=True)) for row in _plain(rows)]
+        grades = pooling.grades or Grades((), np.empty((0, len(rows))))
+        seats = [
+            dict(zip(_NUMBERS, row, strict=True))
+            | {"labels": dict(zip(grades.labels, worth, strict=True))}
+            | {"silence": self.silences.get(seat)}
+            for seat, (row, worth) in enumerate(
+                zip(_plain(rows), _plain(grades.worth.T), strict=True)
+            )
+        ]
         return {
-            "format": files.FORMAT,
+            "format": FORMAT,
             "recommended": self.recommended,
             "prior": panel.task.prior,
             "prevalence": panel.prevalence,
             "loss": panel.task.loss.to_dict(resolved=True),
-            "labels": self.labels,
+            "labels": self.labels.model_dump(),
+            "table": self.habits.model_dump(),
             "quorum": panel.quorum,
             "usual_size": panel.size,
             "intercept": _plain(pooling.intercept),
             "overlap": _plain(pooling.overlap),
+            "doubt": _plain(panel.doubt),
+            "copies": panel.named_copies,
             "confidence_weight": _plain(pooling.confidence),
             "confidence": scale
             and {x: _plain(getattr(scale, x)) for x in _Confidence.model_fields},
@@ -106,12 +149,15 @@ class Fitted:
         text, cure = files.read_text(path, LARGEST_FILE), "give the panel.json that `abm fit` wrote"
         try:
             table = json.loads(text)
-            version = int(table["format"]) if "newcomer" in table or table["format"] > 1 else None
-        except (ValueError, RecursionError, TypeError, KeyError, OverflowError):
+            version = (
+                int(table["format"]) if "newcomer" in table or table["format"] > FORMAT else None
+            )
+            table = _from_format_1(table) if version == 1 else table
+        except (ValueError, RecursionError, TypeError, KeyError, OverflowError, AttributeError):
             version = None
         if version is None:
             raise InputError(f"{path}: is not a fitted panel; {cure}")
-        files.check_format(version, path)
+        files.check_format(version, path, FORMAT)
         try:
             return cls.from_dict(table)
         except ValidationError as error:
@@ -124,7 +170,12 @@ class Fitted:
         """From the contents of `panel.json`."""
         saved = _File.model_validate(table)
         seats = [*saved.members.values(), saved.newcomer]
-        *rates, yes, no, usual = np.transpose([list(vars(seat).values()) for seat in seats])
+        *rates, yes, no, usual = np.array([[getattr(x, name) for x in seats] for name in _NUMBERS])
+        labels = tuple(saved.newcomer.labels)
+        worth = np.array([[seat.labels.get(label, 0) for seat in seats] for label in labels])
+        places = {name: seat for seat, name in enumerate(saved.members)}
+        for name in {name for each in saved.copies for name in each.members} - places.keys():
+            raise BadKey("copies", f"'{name}' is not a member; remove it there too")
         curve = saved.confidence and {x: np.array(y) for x, y in saved.confidence}
         panel = Panel(
             members=np.array(list(saved.members), dtype=object),
@@ -132,16 +183,26 @@ class Fitted:
             prevalence=saved.prevalence,
             skill=Skill(*rates),
             pooling=Pooling(
-                np.array([yes, no]), saved.confidence_weight, saved.intercept, saved.overlap
+                np.array([yes, no]),
+                saved.confidence_weight,
+                saved.intercept,
+                saved.overlap,
+                Grades(labels, worth) if labels else None,
             ),
             calibration=Calibration(usual=usual, **curve) if curve else None,
             quorum=saved.quorum,
             size=saved.usual_size,
+            copies=[
+                Copies(np.array([places[x] for x in each.members]), each.overlap)
+                for each in saved.copies
+            ],
+            doubt=saved.doubt,
         )
         if saved.recommended not in panel.rules:
             cure = suggest(saved.recommended, panel.rules)
             raise BadKey("recommended", f"is not one of this panel's rules; {cure}")
-        return cls(panel, saved.recommended, saved.labels)
+        silences = {seat: x.silence for seat, x in enumerate(seats[:-1]) if x.silence is not None}
+        return cls(panel, saved.recommended, saved.labels, saved.table, silences)
 
 
 def scenario(panel: Panel, correlation: float) -> str:

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 
 Data = dict[str, Any]
 _RATES = ("sensitivity", "specificity")
+_BASES = {
+    "cross-validation": "cross-validated",
+    "reweighted": "corrected for which cases were checked",
+    "model": "the model's own estimate",
+}
 
 
 def _named(rule: str, stats: Data) -> str:
@@ -19,7 +24,7 @@ def _named(rule: str, stats: Data) -> str:
 
 
 def _basis(data: Data) -> str:
-    return "the model's own estimate" if data["basis"] == "model" else "cross-validated"
+    return _BASES[data["basis"]]
 
 
 def page(data: Data, most_members: int = 20) -> Page:
@@ -33,6 +38,7 @@ def page(data: Data, most_members: int = 20) -> Page:
         f"A false positive costs {loss['false_positive']:g} and a false negative "
         f"{loss['false_negative']:g}. The prevalence is {prior:.3g}, {origin}.",
         *_members(data["panel"], most_members),
+        *_labels(data["labels"]),
         *_sharing(data),
         f"Loss per case, {_basis(data)}:",
         _rules(data),
@@ -64,6 +70,16 @@ def _members(members: list[Data], most: int) -> list[str | Table]:
     return [table, f"These are {most} members: {which}. members.csv has every one."]
 
 
+def _labels(labels: list[Data]) -> list[str | Table]:
+    votes = {1: "yes", 0: "neither", -1: "no"}
+    rows = [
+        [x["label"][:40], votes[x["vote"]], f"{x['count']:,}", f"{x['weight']:+.2f}"]
+        for x in sorted(labels, key=lambda each: -each["weight"])
+    ]
+    table = Table(["label", "vote", "times given", "mean weight towards yes"], rows)
+    return ["What each label is worth under recalibrated:", table] if rows else []
+
+
 def _sharing(data: Data) -> list[str]:
     if data["correlation"] is None:
         return ["No two members' errors could be compared, so their correlation is unknown."]
@@ -88,7 +104,9 @@ def _rules(data: Data) -> Table:
             [
                 _named(rule, each),
                 number(each["loss"], 3),
-                interval(each["loss_interval"], 3),
+                f"{number(each['loss_interval'][0], 3)} or more"
+                if data["basis"] == "model"
+                else interval(each["loss_interval"], 3),
                 "baseline" if rule == data["baseline"] else gap,
                 f"{each['accuracy']:.3f}",
             ]

@@ -9,9 +9,10 @@ from sklearn.linear_model import LogisticRegression
 
 import abm
 from abm.panels import comparison
+from abm.panels.checking import Checking
 from abm.panels.logistic import regress
-from abm.panels.reading import read_votes
 from abm.panels.simulate import simulate_votes
+from abm.panels.tables import read_votes
 from abm.task import Costs, Loss
 
 COSTLY = {"loss.false_negative": 5}
@@ -85,9 +86,9 @@ def test_a_held_out_case_has_no_say_in_its_own_verdict(graded):
     votes = read_votes(with_truth(graded, 0.6))
     folds, costs = comparison.deal(votes, 0), Costs(Loss(false_negative=3))
     panel, held_out = abm.fit(graded).fitted.panel, folds[votes.known] == 0
-    before = comparison.compare(votes, panel, costs, 0)
+    before = comparison.compare(votes, panel, costs, Checking.of(votes), 0)
     votes.truth[folds == 0] *= -1
-    after = comparison.compare(votes, panel, costs, 0)
+    after = comparison.compare(votes, panel, costs, Checking.of(votes), 0)
     for rule, verdicts in before.verdicts.items():
         assert (verdicts == after.verdicts[rule])[held_out].all(), rule
     assert (before.followed == after.followed)[held_out].all()

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from abm import InputError
-from abm.panels.reading import read_votes
+from abm.panels.tables import Options, read_votes
 
 LONG = "case,member,vote,truth\n007,A,1,1\n007,B,0,1\n7,A,0,0\nx,A,1,\nx,B,1,\n"
 VOTES = {("007", "A", 1), ("007", "B", -1), ("7", "A", -1), ("x", "A", 1), ("x", "B", 1)}
@@ -17,7 +17,7 @@ def read(tmp_path):
         if isinstance(truth, str):
             (tmp_path / "truth.csv").write_text(truth)
             truth = tmp_path / "truth.csv"
-        return read_votes(tmp_path / "votes.csv", truth=truth, **options)
+        return read_votes(tmp_path / "votes.csv", Options.of(**options), truth)
 
     return call
 

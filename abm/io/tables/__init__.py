@@ -1,7 +1,7 @@
-"""Tables as people save them: CSV with any separator, Excel, or a DataFrame."""
+"""Tables as people save them: CSV with any separator, Excel, JSON, or a DataFrame."""
 
-from abm.io.tables.cells import NO, YES, Column, as_label, as_word
-from abm.io.tables.reading import InputTable, TableLike, read_rows, read_table
+from abm.io.tables.cells import NO, YES, Column, as_label, as_text, as_word
+from abm.io.tables.reading import InputTable, TableLike, read_rows, read_table, whole_frame
 
 __all__ = [
     "NO",
@@ -10,7 +10,9 @@ __all__ = [
     "InputTable",
     "TableLike",
     "as_label",
+    "as_text",
     "as_word",
     "read_rows",
     "read_table",
+    "whole_frame",
 ]

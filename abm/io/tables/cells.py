@@ -4,7 +4,8 @@ A column holds each distinct text once, so reading a cell's meaning costs nothin
 """
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +14,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from abm.config.errors import InputError, in_words
+from abm.config.errors import InputError, in_words, some
 
 YES = frozenset({"yes", "y", "true", "t", "1", "positive", "pos"})
 NO = frozenset({"no", "n", "false", "f", "0", "-1", "negative", "neg"})
@@ -58,6 +59,55 @@ class Column:
     rows: np.ndarray
     codes: np.ndarray
     texts: np.ndarray
+    parts: tuple[tuple[str, str], ...] = ()
+    part: np.ndarray | None = None
+    """If it joins several columns, the place in `parts` of each cell's source and name."""
+
+    @classmethod
+    def of(cls, source: str, name: str, rows: np.ndarray, cells: pd.Series | pd.Index) -> Self:
+        """From cells of any type."""
+        try:
+            codes, values = pd.factorize(cells)
+        except TypeError:
+            raise InputError(f"{source}: {name}: holds lists; give one value a cell") from None
+        whole, missing = values.dtype.kind in "iu", codes.min(initial=0) < 0
+        # pandas gives a missing cell the code -1, which points to the last text.
+        texts = [*map(str if whole else as_text, values.tolist())]
+        if missing:
+            texts.append("")
+        column = cls(source, name, rows, codes, np.array(texts, dtype=object))
+        return column if whole and not missing else column.merged()
+
+    @classmethod
+    def joined(cls, columns: Sequence["Column"]) -> "Column":
+        """Several columns end to end. A message still names the one at fault."""
+        if len(columns) == 1:
+            return columns[0]
+        codes, part, parts, start = [], [], list[tuple[str, str]](), 0
+        for each in columns:
+            codes.append(each.codes + start)
+            part.append(
+                len(parts) + (np.zeros(len(each.rows), int) if each.part is None else each.part)
+            )
+            parts += each.parts or [(each.source, each.name)]
+            start += len(each.texts)
+        rows, texts = (
+            np.concatenate([getattr(x, name) for x in columns]) for name in ("rows", "texts")
+        )
+        first = columns[0]
+        return cls(
+            first.source,
+            first.name,
+            rows,
+            np.concatenate(codes),
+            texts,
+            tuple(parts),
+            np.concatenate(part),
+        ).merged()
+
+    def tiled(self, times: int) -> Self:
+        """The whole column so many times over."""
+        return replace(self, rows=np.tile(self.rows, times), codes=np.tile(self.codes, times))
 
     @property
     def cells(self) -> np.ndarray:
@@ -74,6 +124,22 @@ class Column:
         """What each of `texts` says, with '' for NA and other marks of a missing value."""
         return ["" if (label := as_label(text)) in MISSING else label for text in self.texts]
 
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """How many cells have each label, the commonest first. Missing ones are left out."""
+        found = Counter[str]()
+        for label, count in zip(
+            self.labels, np.bincount(self.codes, minlength=len(self.texts)).tolist(), strict=True
+        ):
+            found[label] += count
+        return dict(
+            sorted(((x, n) for x, n in found.items() if x and n), key=lambda x: (-x[1], x[0]))
+        )
+
+    def has(self, labels: Container[str]) -> np.ndarray:
+        """Where the cell is one of these labels."""
+        return np.array([label in labels for label in self.labels], bool)[self.codes]
+
     def merged(self) -> Self:
         """With equal texts made one."""
         places, texts = pd.factorize(self.texts)
@@ -82,15 +148,19 @@ class Column:
     def take(self, kept: np.ndarray) -> Self:
         """Only some rows."""
         codes, used = pd.factorize(self.codes[kept])
-        return replace(self, rows=self.rows[kept], codes=codes, texts=self.texts[used])
+        part = None if self.part is None else self.part[kept]
+        return replace(self, rows=self.rows[kept], codes=codes, texts=self.texts[used], part=part)
 
     def refuse(self, wrong: np.ndarray, problem: str) -> None:
         """If any cell is `wrong`, say where and why. `{}` in `problem` is the first one's text."""
-        if wrong.any():
-            problem = problem.replace("{}", f"{self.texts[self.codes[wrong.argmax()]]!r:.60}")
-            raise InputError(
-                f"{self.source}: {_name_rows(self.rows[wrong])}: {self.name}: {problem}"
-            )
+        if not wrong.any():
+            return
+        problem = problem.replace("{}", f"{self.texts[self.codes[wrong.argmax()]]!r:.60}", 1)
+        source, name = self.source, self.name
+        if self.part is not None:
+            source, name = self.parts[self.part[wrong.argmax()]]
+            wrong = wrong & (self.part == self.part[wrong.argmax()])
+        raise InputError(f"{source}: {_name_rows(self.rows[wrong])}: {name}: {problem}")
 
     def numbers(self) -> np.ndarray:
         """Floats, with NaN where missing. Reads 0,8 and 80% as 0.8, and lets `inf` through."""
@@ -116,30 +186,25 @@ class Column:
             self.refuse(unclear[self.codes], "the comma in {} is ambiguous; write 1234 or 1.234")
         return texts.str.replace(",", ".").where(decimal[","], texts.str.replace(",", ""))
 
-    def other_label(self, positive: object) -> str | None:
-        """The commonest label besides `positive`, which must then be the one for no."""
-        counts = pd.Series(np.bincount(self.codes, minlength=len(self.texts)), self.labels)
-        counts = counts.groupby(level=0).sum().drop(["", as_label(positive)], errors="ignore")
-        return str(counts.idxmax()) if counts.any() else None
-
-    def yes_no(self, positive: object = None, negative: object = None) -> np.ndarray:
+    def yes_no(self, positive: object = None) -> np.ndarray:
         """+1 for yes, -1 for no and 0 where missing.
 
-        Yes/no, true/false, 1/0 and 1/-1 need no help. Any other pair needs `positive`; the other
-        label is then no, unless `negative` names it. A third label is refused.
+        Yes/no, true/false, 1/0 and 1/-1 need no help. Any other pair needs `positive`, and the
+        other label is then no. A third label is refused.
         """
-        labels = np.array(self.labels, dtype=object)
         yes, no, cure = YES, NO, "is not yes/no, true/false, 1/0 or 1/-1; correct it, or "
         cure += "name the label for yes with --positive"
         if positive is not None:
-            negative = self.other_label(positive) if negative is None else negative
-            yes, no = frozenset({as_label(positive)}), frozenset({as_label(negative)})
-            cure = f"is a third label beside '{positive}' and '{negative}'; correct it or empty it"
-        elif {"0", "-1"} <= set(labels):
-            cure = (
-                "0 and -1 both occur, so one may mean no answer; empty those cells or recode them"
+            yes = frozenset({as_label(positive)})
+            no = frozenset([label for label in self.counts if label not in yes][:1])
+            cure = f"is a third label beside {some([*yes, *no])}; correct it or empty it"
+        elif {"0", "-1"} <= self.counts.keys():
+            self.refuse(
+                self.has({"0"}), "0 and -1 both occur, so one may mean no answer; recode them"
             )
-            self.refuse((labels == "0")[self.codes], cure)
-        signs = np.array([(label in yes) - (label in no) for label in labels], np.int8)
-        self.refuse(((signs == 0) & (labels != ""))[self.codes], "{} " + cure)
-        return signs[self.codes]
+        self.refuse(self.has(self.counts.keys() - yes - no), "{} " + cure)
+        return self.signs(yes, no)
+
+    def signs(self, yes: Container[str], no: Container[str]) -> np.ndarray:
+        """+1 and -1 for these labels, and 0 for any other."""
+        return np.array([(x in yes) - (x in no) for x in self.labels], np.int8)[self.codes]

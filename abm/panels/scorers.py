@@ -1,0 +1,98 @@
+"""The loss of some verdicts on real cases, whose truth is known, inferred, or a little of each."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from abm.numerics.tally import Moments
+from abm.panels.checking import Checking
+from abm.prices import LossStats, Pair, Prices
+from abm.task import Costs, Loss, Task
+
+_MOST_DOUBT = 0.6
+"""The largest share of unseen cases on which the votes may say nothing, if others were checked."""
+
+
+class Scorer:
+    """Prices verdicts on cases whose truth is `positive`: 1, 0, or a chance between them.
+
+    If a `prior` is given, cases are weighted so that this share of them is positive.
+    """
+
+    def __init__(self, positive: np.ndarray, loss: Loss, prior: float | None) -> None:
+        self.chances = positive, 1 - positive
+        share = float(positive.mean())
+        wanted = share if prior is None else prior
+        pairs = (wanted, share), (1 - wanted, 1 - share)
+        positives, negatives = (want / have if have > 1e-9 else 0.0 for want, have in pairs)
+        self.weights = positives, negatives
+        worst = Task(wanted, loss).expected_loss(1.0, 1.0)
+        self.prices = replace(Prices.of(loss, self.weights), most=worst)
+        self.widest = max(self.prices.stakes)
+
+    def _by_state(self, if_positive: np.ndarray, if_negative: np.ndarray) -> Pair:
+        return float(self.chances[0] @ if_positive), float(self.chances[1] @ if_negative)
+
+    def gap(self, verdicts: np.ndarray, others: np.ndarray) -> Moments:
+        """The paired difference in loss."""
+        more_yes = verdicts - others
+        errors, apart = self._by_state(-more_yes, more_yes), more_yes * more_yes
+        return self.prices.difference(verdicts.size, errors, (0, 0), self._by_state(apart, apart))
+
+    def _loss(self, verdicts: np.ndarray, moments: Moments) -> LossStats:
+        return self.prices.loss_stats(moments)
+
+    def stats(self, verdicts: np.ndarray, baseline: np.ndarray) -> dict[str, Any]:
+        """One rule's figures, named as `abm run` names them."""
+        cases = positives, negatives = float(self.chances[0].sum()), float(self.chances[1].sum())
+        # Corrections that are weighted can overshoot.
+        errors = misses, alarms = np.clip(self._by_state(1 - verdicts, verdicts), 0, cases).tolist()
+        squares = self._by_state((1 - verdicts) ** 2, verdicts**2)
+        right = np.dot(self.weights, np.subtract(cases, errors))
+        return {
+            **self._loss(verdicts, self.prices.loss(verdicts.size, cases, errors, squares)),
+            "accuracy": float(right / verdicts.size),
+            "power": 1 - misses / positives if positives > 1e-9 else None,
+            "false_alarm_rate": alarms / negatives if negatives > 1e-9 else None,
+            **self.prices.difference_stats(self.gap(verdicts, baseline), verdicts is baseline),
+        }
+
+
+class ImputingScorer(Scorer):
+    """For truth that is no fair sample: each case counts by its `chance` under the model.
+
+    Checked cases correct that for those like them, weighted by how many they stand for (the doubly
+    robust estimate). Errors on the unseen cases that the model cannot see only add to the loss, so
+    for those it is a floor.
+    """
+
+    def __init__(self, chance: np.ndarray, truth: np.ndarray, checking: Checking, costs: Costs):
+        surprise = (truth > 0) - chance
+        super().__init__(chance + checking.weight * surprise, costs.loss, costs.prior)
+        self._scatter = checking.weight * (checking.weight - 1) * surprise**2
+        self._heaviest = max(checking.weight.max(), 1)
+        self._chance, self._checking = chance, checking
+
+    def gap(self, verdicts: np.ndarray, others: np.ndarray) -> Moments:
+        return self._widened(
+            super().gap(verdicts, others), sum(self.prices.stakes) * (verdicts - others)
+        )
+
+    def _widened(self, moments: Moments, swing: np.ndarray) -> Moments:
+        """`swing` is how much each case's value depends on its truth."""
+        return replace(moments, squares=moments.squares + self._scatter @ swing**2)
+
+    def _loss(self, verdicts: np.ndarray, moments: Moments) -> LossStats:
+        prices, (miss, alarm) = self.prices, self.prices.stakes
+        swing = np.subtract(*prices.bases) + miss * (1 - verdicts) - alarm * verdicts
+        moments = self._widened(moments, swing)
+        stats = prices.loss_stats(moments)
+        low, high = np.add(prices.least, moments.interval(0, prices.width * self._heaviest))
+        unseen, chance = self._checking.unseen, self._chance
+        # The model may overrate the mistakes on unseen cases, or miss those that members share.
+        mistakes = miss * chance * (1 - verdicts) + alarm * (1 - chance) * verdicts
+        low -= np.mean(unseen * mistakes) / 2
+        high += max(_MOST_DOUBT * np.mean(unseen * (chance.mean() - chance) * swing), 0)
+        high = min(high, prices.most) if self._checking.by_votes else prices.most
+        return stats | {"loss_interval": [float(max(low, prices.least)), float(high)]}
