@@ -77,7 +77,9 @@ class Prices:
 
     def difference_interval(self, difference: Moments, level: float = 0.95) -> list[float]:
         """The same for a paired difference."""
-        return list(difference.interval(-max(self.stakes), max(self.stakes), level))
+        widest = max(self.stakes)
+        reach = max(min(widest, self.most - self.least), abs(difference.mean))
+        return np.clip(difference.interval(-widest, widest, level), -reach, reach).tolist()
 
     def loss_stats(self, loss: Moments, level: float = 0.95) -> LossStats:
         """As results name them."""

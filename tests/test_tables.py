@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abm import InputError
-from abm.io.tables import read_table, reading
+from abm.io.tables import grid, read_table
 
 HEADERS = ("case", "size")
 
@@ -82,7 +82,7 @@ def test_unreadable_files_are_refused(tmp_path, name):
 
 
 def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MOST_CELLS", 100)
+    monkeypatch.setattr(grid, "MOST_CELLS", 100)
     with pytest.raises(InputError, match="limit"):
         saved(tmp_path, "case,size\n" + "a,1\n" * 100)
 

@@ -25,6 +25,8 @@ _FEWEST_TO_SPEAK = 5
 class Checking:
     """Arrays have an entry for each case."""
 
+    fair: bool
+    """Whether the truth is a sample of all cases or of each class, and enough to test on."""
     by_votes: bool
     """Whether the checked cases are unlike the others of their class."""
     weight: np.ndarray
@@ -40,15 +42,10 @@ class Checking:
             FEWEST_TO_TRUST, max(known.size / 2, 3)
         )
         if not enough:
-            return cls(False, 1.0 * known, ~known)
+            return cls(False, False, 1.0 * known, ~known)
         if not known.all() and _unlike(signs := _signs(votes), votes.truth):
-            return cls(True, *_weights(signs, known))
-        return cls(False, known * known.size / checked, np.zeros_like(known))
-
-    @property
-    def fair(self) -> bool:
-        """Whether the truth is a sample of all cases, or of each class."""
-        return not (self.by_votes or self.unseen.any())
+            return cls(False, True, *_weights(signs, known))
+        return cls(True, False, known * known.size / checked, np.zeros_like(known))
 
 
 def _signs(votes: Votes) -> np.ndarray:

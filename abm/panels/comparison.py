@@ -86,14 +86,20 @@ class Comparison:
         return self.scorer.stats(self.followed, self.verdicts[BASELINE])
 
 
-def compare(votes: Votes, panel: Panel, costs: Costs, checking: Checking, seed: int) -> Comparison:
+def compare(
+    votes: Votes, panel_fit: PanelFit, costs: Costs, checking: Checking, seed: int
+) -> Comparison:
     """By cross-validation as far as the truth reaches, and beyond it by the model's estimate."""
+    panel = panel_fit.panel
     if checking.fair:
         return _cross_validate(votes, panel, costs, checking, seed)
     whole = PanelEvaluation(panel, votes)
     verdicts = {rule: whole.verdicts(rule) for rule in panel.rules}
     # Reweighting starts from the chances that suit this table, not the place of use.
     chance, forecast = expit(whole.pooled + logit(panel.prevalence)), np.zeros(len(votes.cases))
+    # Where nothing was checked the loss is a floor, so take the surer of the two fitted chances.
+    surer = checking.unseen & ((panel_fit.positive - chance) * (chance - 0.5) > 0)
+    chance[surer] = panel_fit.positive[surer]
     folds = deal(votes, seed) if checking.by_votes else np.full(len(votes.cases), -1)
     for held in (folds == fold for fold in range(folds.max() + 1)):
         # Only their truth is hidden: without these cases the panel would seem to agree more.

@@ -96,7 +96,7 @@ def fit(
         )
     checking = Checking.of(table)
     panel_fit = PanelFit.of(table, costs, checking, find_copies(table, table.known & checking.fair))
-    comparison = compare(table, panel_fit.panel, costs, checking, seed)
+    comparison = compare(table, panel_fit, costs, checking, seed)
     return FitResult(read, silences, table, panel_fit, comparison, int(seed))
 
 

@@ -97,7 +97,7 @@ def test_confidence_on_another_scale_is_refused(fitted, graded):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "newer release"),
+        ({"format": 3}, "newer release"),
         ({"format": None}, "not a fitted panel"),
         ({"overlap": 3}, "overlap"),
         ({"recommended": "os.system"}, "recommended"),
@@ -174,7 +174,7 @@ def test_any_table_gets_a_right_answer_or_a_clear_refusal(cases, copies, changes
         return
     result = abm.fit(table, changes=changes)
     data = json.loads(to_json(result.to_dict()))
-    assert (data["votes"], data["cases"]) == (len(cast), cast["case"].nunique())
+    assert (data["votes"], data["cases"]) == (len(cast), len(cases) * copies)
     for each in data["rules"].values():
         low, high = each["loss_interval"]
         slack = 1e-9 * max(data["loss"].values())

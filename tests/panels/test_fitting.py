@@ -85,7 +85,7 @@ def test_majority_and_its_paired_rival_match_a_count_by_hand(simulate):
 def test_a_held_out_case_has_no_say_in_its_own_verdict(graded):
     votes = read_votes(with_truth(graded, 0.6))
     folds, costs = comparison.deal(votes, 0), Costs(Loss(false_negative=3))
-    panel, held_out = abm.fit(graded).fitted.panel, folds[votes.known] == 0
+    panel, held_out = abm.fit(graded).panel_fit, folds[votes.known] == 0
     before = comparison.compare(votes, panel, costs, Checking.of(votes), 0)
     votes.truth[folds == 0] *= -1
     after = comparison.compare(votes, panel, costs, Checking.of(votes), 0)
@@ -121,6 +121,7 @@ def test_with_no_truth_the_models_estimate_is_right_for_independent_members(simu
     table = simulate(5000, cohort={"count": 5, "accuracy": 0.75})
     majority = abm.fit(table.drop(columns="truth")).rules["majority"]
     assert abs(majority["loss"] - binom.cdf(2, 5, 0.75)) < 3 * majority["loss_se"]
+    assert majority["loss_interval"][1] == 1
 
 
 def test_balanced_test_questions_do_not_set_the_prevalence(simulate):

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import abm
 from abm import InputError
 from abm.panels.tables import Options, read_votes
 
@@ -37,6 +38,7 @@ def read(tmp_path):
         ("id,A,B,truth\n007,0,1,0\n7,1,,1\nx,0,0,\n", {"positive": 0}),
         ("id,A,B,label\n007,1,0,1\n7,0,,0\nx,1,1,\n", {"columns": {"truth": "label"}}),
         ("id,A,B\n007,1,0\n7,0,\nx,1,1\n", {"truth": "slide;diagnosis\n7;no\n007;yes\n"}),
+        ("id,A,B\n007,1,0\n7,0,\nx,1,1\n", {"truth": "007,1\n7,0\n"}),
         ("id,A,B\n007,1,0\n7,0,\nx,1,1\n", {"truth": {"007": True, "7": False}}),
     ],
 )
@@ -54,7 +56,6 @@ def test_every_form_of_one_table_reads_alike(read, text, options):
         (LONG + "7,B,0,1\n", {}, "rows 4 and 7: .*both positive and negative"),
         (LONG, {"truth": "case,truth\n7,1\n"}, "truth.csv: row 2: .*both positive and negative"),
         (LONG, {"truth": "case,truth\n8,1\n"}, "shares no case"),
-        (LONG, {"truth": "007,1\n7,0\n"}, "no header"),
         (LONG + "7,B,maybe,0\n", {}, "row 7: vote: 'maybe'"),
         (LONG + "7,B,-1,0\n", {}, "0 and -1 both occur"),
         (LONG + ",B,1,0\n", {}, "row 7: case: is empty"),
@@ -63,7 +64,7 @@ def test_every_form_of_one_table_reads_alike(read, text, options):
         (LONG, {"columns": {"vote": "votes"}}, "no column 'votes'; did you mean 'vote'"),
         (LONG, {"columns": {"voter": "member"}}, "'voter' is not a role"),
         ("case,member,label,answer\na,A,1,0\n", {}, "'label' and 'answer' could each be the vote"),
-        ("case,A,B,label\na,1,0,1\n", {}, "no member column"),
+        ("case,vote,time\na,1,30\n", {}, "no member column"),
         ("case,A,B\na,1,0\nb,0,unsure\n", {}, "row 3: B: 'unsure'"),
         ("case,A,A\na,1,0\n", {}, "names each member once"),
         ("a,yes,no\nb,no,no\n", {}, "needs a header"),
@@ -76,13 +77,14 @@ def test_what_is_wrong_or_unclear_is_refused_by_row(read, text, options, message
         read(text, **options)
 
 
-def test_whatever_is_left_out_is_noted(read):
-    text = "case,member,vote,time,confidence\na,Ann,1,3,\na,ann,1,3,4\na,B,,2,\n"
-    notes = " ".join(read(text, truth="case,truth\na,1\nb,0\n").notes)
+def test_whatever_is_left_out_is_noted():
+    rows = [("a", "Ann", 1, 3, None), ("a", "ann", 1, 3, 4), ("a", "B", None, 2, None)]
+    table = pd.DataFrame(rows, columns=["case", "member", "vote", "time", "confidence"])
+    notes = " ".join(abm.fit(table, truth={"a": 1, "b": 0}).to_dict()["notes"])
     for said in (
         "Not used: 'time'",
-        "no votes: 'b'",
-        "absences: 1",
+        "table: 'b'",
+        "Empty votes: 1",
         "'Ann', 'ann'",
         "usual one: 1",
     ):

@@ -173,8 +173,8 @@ def _filled(table: InputTable) -> InputTable:
     for place in range(len(table.names)):
         if blank.size:
             blank = blank[table.take(blank).peek(place).empty]
-    if blank.size == len(table.rows):
+    if blank.size == len(table.rows) and (table.given is None or not blank.size):
         table.refuse("has no rows below its header")
-    if not blank.size:
+    if blank.size in (0, len(table.rows)):  # a frame's index still names its rows
         return table
     return table.take(np.delete(np.arange(len(table.rows)), blank))

@@ -16,8 +16,8 @@ from abm.config.errors import InputError, suggest
 from abm.io.tables.cells import as_text
 from abm.io.tables.grid import HEADER_WITHIN, LARGEST_FILE, check_size, find_header
 
-UNCALCULATED = "=\0"
-"""Stands for a formula that no spreadsheet has worked out."""
+UNCALCULATED = "=\ufffe"
+"""Stands for a formula that no spreadsheet has worked out. No XML can hold it."""
 Grid = list[list[Any]]
 
 

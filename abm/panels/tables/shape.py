@@ -132,7 +132,7 @@ def _is_long(
     # A column headed `expert` that holds votes is one member's, unless cases come again.
     if who and not all(holds_votes(table.peek(x), labels) for x in who):
         return bool(said or cases) or not _voting(table, free, labels)[2:]
-    if who and said and cases and len(table.peek(cases[0]).texts) < len(table.rows):
+    if who and said and cases and 2 < len(table.peek(cases[0]).texts) < len(table.rows):
         return True
     others = free.difference(cases, found("truth"), found("confidence"), said)
     if said:

@@ -107,7 +107,7 @@ def _sort_out(
 
     def holds_votes(place: int, column: Column) -> bool:
         counts, size = column.counts, len(column.rows)
-        if table.names[place] in options.as_member and counts:
+        if table.names[place] in options.as_member:
             return True
         if place == 0 and not table.names[0] and any(table.names):
             return False  # pandas saves its index with no header
