@@ -8,7 +8,17 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-SUITES = ("votes", "diffusion", "scale", "spectra", "sweeps", "server", "panels", "interaction")
+SUITES = (
+    "votes",
+    "diffusion",
+    "scale",
+    "spectra",
+    "sweeps",
+    "server",
+    "panels",
+    "truth",
+    "interaction",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}")

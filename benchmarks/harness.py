@@ -1,12 +1,22 @@
 """Timing two things side by side."""
 
 import os
+import pickle
+import shutil
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+ROOT = Path(__file__).parent.parent
+RELEASE = "3d54682"
 
 
 @dataclass
@@ -40,7 +50,7 @@ def command(*arguments: object) -> tuple[float, float]:
     """Run `python -m ARGUMENTS`; return its seconds and the megabytes of its largest process."""
     began, words = time.perf_counter(), [sys.executable, "-m", *map(str, arguments)]
     quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    with subprocess.Popen(words, cwd=Path(__file__).parent.parent, **quietly) as job:
+    with subprocess.Popen(words, cwd=ROOT, **quietly) as job:
         messages = job.stderr.read()
         _, status, usage = os.wait4(job.pid, 0)
     if status:
@@ -59,3 +69,25 @@ def duration(time: float) -> str:
 def race(work: str, rival: str, ours: float, theirs: float, target: str) -> Row:
     """A row from two times for the same amount of work."""
     return Row(work, rival, duration(ours), duration(theirs), theirs / ours, target)
+
+
+@cache
+def _release() -> TemporaryDirectory:
+    """The last release's package from git, beside today's benchmarks."""
+    folder = TemporaryDirectory()
+    archive = subprocess.check_output(["git", "archive", RELEASE, "abm", "scenarios"], cwd=ROOT)
+    with tarfile.open(fileobj=BytesIO(archive)) as files:
+        files.extractall(folder.name, filter="data")
+    shutil.copytree(ROOT / "benchmarks", Path(folder.name) / "benchmarks")
+    return folder
+
+
+def released(work: Callable[..., Any], *arguments: object) -> Any:
+    """What a function of a benchmark gives when `abm` is the last release."""
+    script = (
+        "import pickle, sys, threadpoolctl; work, arguments = pickle.load(sys.stdin.buffer); "
+        "threadpoolctl.threadpool_limits(1); pickle.dump(work(*arguments), sys.stdout.buffer)"
+    )
+    given = pickle.dumps((work, arguments))
+    done = subprocess.check_output([sys.executable, "-c", script], input=given, cwd=_release().name)
+    return pickle.loads(done)

@@ -100,7 +100,7 @@ def decide(
         found = found.join(_explained(table, evaluation, name, decisions))
     if table.index is None:
         return found.reset_index(drop=True)
-    return found.set_axis(table.index[found.index].rename(None))
+    return found.set_axis(table.index[found.index].set_names([None] * table.index.nlevels))
 
 
 def _heard(fitted: Fitted, table: VoteTable) -> VoteTable:

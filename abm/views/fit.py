@@ -96,6 +96,12 @@ def _sharing(data: Data) -> list[str]:
 
 
 def _rules(data: Data) -> Table:
+    if data["basis"] == "model":  # whose intervals have no useful upper end
+        floors = [
+            [_named(x, y), number(y["loss"], 3), f"{y['accuracy']:.3f}"]
+            for x, y in data["rules"].items()
+        ]
+        return Table(["rule", "loss, if no errors are shared", "accuracy"], floors)
     rows = []
     for rule, each in data["rules"].items():
         low, high = each["difference_interval"]
@@ -104,9 +110,7 @@ def _rules(data: Data) -> Table:
             [
                 _named(rule, each),
                 number(each["loss"], 3),
-                f"{number(each['loss_interval'][0], 3)} or more"
-                if data["basis"] == "model"
-                else interval(each["loss_interval"], 3),
+                interval(each["loss_interval"], 3),
                 "baseline" if rule == data["baseline"] else gap,
                 f"{each['accuracy']:.3f}",
             ]
@@ -118,7 +122,7 @@ def _rules(data: Data) -> Table:
 def ranking(data: Data) -> "Figure":
     """Each rule's loss, and its paired difference from the baseline."""
     rules = data["rules"]
-    plot = figure(8, 1.4 + 0.3 * len(rules))
+    plot = figure(8, 1.6 + 0.3 * len(rules))
     left, right = plot.subplots(1, 2, sharey=True)
     rows, colours = np.arange(len(rules)), [COLOURS[x == data["recommended"]] for x in rules]
     for axes, key in ((left, "loss"), (right, "difference")):
@@ -130,7 +134,7 @@ def ranking(data: Data) -> "Figure":
     left.set(xlabel="loss per case", ylim=(len(rules) - 0.5, -0.5))
     right.set(xlabel=f"paired difference from {data['baseline']}")
     plot.suptitle(
-        f"Rules, {_basis(data)}, with 95% intervals; {data['recommended']} is recommended", size=11
+        f"Rules, {_basis(data)}, with 95% intervals\n{data['recommended']} is recommended", size=11
     )
     return plot
 

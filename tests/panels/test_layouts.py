@@ -68,6 +68,19 @@ READ = {
         sep="\t",
     ),
     "a row id beside the case": csv(long("unit_id", "worker", "answer", id=range(72))),
+    "CrowdFlower": csv(long("_unit_id", "_worker_id", "sick", _tainted=False, sick_gold=GOLD)),
+    "a verdict beside its reasons": csv(
+        long("case", "judge", "verdict", response=[f"So {x}" for x in range(72)])
+    ),
+    "answers that end in a stop": csv(
+        WIDE.assign(Cy=WIDE["Cy"].map({1: "Yes.", 0: "No."})), index=True
+    ),
+    "a last row of totals": csv(pd.concat([WIDE, WIDE.sum().to_frame("Total").T]), index=True),
+    "tallies beside the votes": csv(
+        WIDE.assign(yes=WIDE.sum(axis=1), no=3 - WIDE.sum(axis=1)), index=True
+    ),
+    "wide JSON with its index": {"votes.json": WIDE.to_json(orient="split")},
+    "wide JSON with truth": {"votes.json": WIDE.assign(truth=TRUTH).to_json()},
     "a long quoted cell": csv(long(reasoning='Well, "so"\n' * 15_000)),
     "a file for each member": {f"{x}.csv": WIDE[x].rename("verdict").to_csv() for x in MEMBERS},
     "a file for each batch": {"a.csv": WIDE[:10].to_csv(), "b.csv": LONG[30:].to_csv(index=False)},
@@ -98,7 +111,21 @@ ADVISED = {
     "a form": csv(FORM, index=True),
     "a row id, and a case that is not known": csv(long("slide", "worker", "answer", id=range(72))),
     "a case that is not known": csv(long("slide no.", "worker", "answer")),
-    "two columns that could be the vote": csv(long("case", "member", "label", answer="see notes")),
+    "two columns that could be the vote": csv(
+        long("case", "member", "label", answer=1 - LONG["vote"])
+    ),
+    "a label that is the truth": csv(long("case", "member", "output", label=GOLD)),
+    "no header, and members first": csv(LONG[["member", "case", "vote"]], header=False),
+    "members in rows, with truth": csv(
+        WIDE.assign(truth=TRUTH).T.rename_axis("name").replace(WORDS), index=True
+    ),
+    "a column in other labels": csv(
+        WIDE.assign(x=WIDE.median(axis=1).map({1: "pass", 0: "fail"})), index=True
+    ),
+    "files of one model": {
+        f"{x}.csv": WIDE[x].rename("vote").to_frame().assign(model="m").to_csv() for x in MEMBERS
+    },
+    "wide JSON with no known key": {"votes.json": WIDE.to_json()},
     "repeats": csv(pd.concat([LONG, LONG[:5].assign(vote=1 - LONG["vote"])])),
     "two questions": csv(pd.concat([long(asked="is it safe"), long(asked="other", vote=0)])),
     "unsure": csv(
@@ -141,7 +168,9 @@ def assert_read_rightly(cli, files, options=()):
 @pytest.mark.parametrize("shape", READ)
 def test_is_read_as_it_is(cli, shape):
     data = assert_read_rightly(cli, written(READ[shape]))
-    assert bool(data["cases_with_truth"]) == bool(re.search("truth|Turk|Toloka|helper", shape))
+    assert bool(data["cases_with_truth"]) == bool(
+        re.search("truth|Flower|Turk|Toloka|helper", shape)
+    )
 
 
 @pytest.mark.parametrize("shape", ADVISED)
@@ -197,6 +226,7 @@ INDEXES = {
     "shuffled": pd.Index(_RNG.permutation(100)[:24]),
     "repeated": pd.Index([*range(12)] * 2),
     "text": pd.Index(CASES[::-1]),
+    "pairs": pd.MultiIndex.from_product([range(12), ["L", "R"]], names=["patient", "side"]),
     "dates": pd.date_range("2020", periods=24, name="day"),
 }
 
@@ -221,6 +251,44 @@ def test_truth_in_another_order_or_by_row_or_of_unclear_meaning():
     )
     with pytest.raises(abm.InputError, match="to_numpy"):
         abm.fit(table.assign(case=table.index[::-1]), truth=truth)
+
+
+def test_truth_follows_a_frame_that_was_sorted_or_filtered():
+    table = WIDE.reset_index(drop=True).assign(case=range(1, 25)).sort_values("Ann")[3:]
+    truth = TRUTH.reset_index(drop=True)
+    assert abm.fit(table, truth=truth).rules == abm.fit(table.assign(truth=truth)).rules
+    with pytest.raises(abm.InputError, match="another index"):
+        abm.fit(WIDE.set_axis(range(0, 48, 2)), truth=truth)
+
+
+def test_several_frames_with_no_ids():
+    expected, table = abm.fit(WIDE).to_dict()["rules"], WIDE.reset_index(drop=True)
+    assert abm.fit([table[:9], table[9:].reset_index(drop=True)]).to_dict()["rules"] == expected
+    own = {
+        x: table[[x]].set_axis(["vote"], axis=1).sample(frac=1, random_state=len(x))
+        for x in MEMBERS
+    }
+    assert abm.fit(own).to_dict()["rules"] == expected
+
+
+def test_what_the_fit_left_out_stays_out():
+    table = WIDE.replace({1: "ill", 0: "well"}).assign(sex=["M", "M", "F"] * 8, phase=1)
+    found = abm.decide(abm.fit(table, positive="ill", where={"phase": 1}), table, explain=True)
+    assert set(found["member"]) == set(MEMBERS)
+    with pytest.raises(abm.InputError, match=r"'yes' would be read as no.*--ignore smoker"):
+        abm.fit(table.assign(smoker=["yes", "no"] * 12), positive="ill", ignore="phase")
+
+
+def test_a_batch_of_another_shape_is_not_misread(cli):
+    with pytest.raises(abm.InputError, match="--members-in rows"):
+        abm.decide(abm.fit(LONG), WIDE.T.rename_axis("who"))
+    written(
+        csv(pd.concat([TRUTH, WIDE], axis=1), index=True, header=False) | {"new.csv": "x,1,1,0"}
+    )
+    assert cli("fit", "votes.csv", "--columns", "case=1,truth=2", "--out", "out").status == 0
+    assert "leave an empty column" in cli("decide", "out", "new.csv").err
+    written({"new.csv": "x,,1,1,0"})
+    assert cli("decide", "out", "new.csv", "--rule", "majority").out.split()[1].startswith("x,1")
 
 
 def test_a_file_with_no_ids_is_not_matched_to_truth_by_line(cli):

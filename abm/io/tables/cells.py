@@ -29,6 +29,8 @@ def as_word(text: object) -> str:
 def as_label(text: object) -> str:
     """Labels match in any letter case, and whole numbers in any spelling: +1 and 1,0 are 1."""
     label = normalize("NFKC", as_text(text)).casefold().replace("−", "-")
+    if label.removesuffix(".") in ("yes", "no", "true", "false"):  # as language models answer
+        return label.removesuffix(".")
     whole = re.fullmatch(r"\+?(-?\d+)(,00?|\.0+)?(e[+-]?0+)?", label)
     return whole[1] if whole else label
 

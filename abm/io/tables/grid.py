@@ -20,10 +20,20 @@ def find_header(top: list[list[str]], words: set[str]) -> tuple[int | None, int]
         place: (known if end >= usual or known > 1 else 0, end >= usual)
         for place, (row, end) in enumerate(zip(top, ends, strict=True))
         if sum(bool(cell.strip()) for cell in row) > 1
-        for known in [len(words & set(map(as_word, set(row))))]
+        for known in [_known(row, words)]
     }
     header = max(scores, key=scores.__getitem__, default=None)
     return header, 0 if header is None else scores[header][0]
+
+
+def _known(row: list[str], words: set[str]) -> int:
+    """One known word beside votes, as in a row named `truth`, does not make a header."""
+    cells = [as_word(cell) for cell in row if cell.strip()]
+    known = len(words.intersection(cells))
+    voting = len(set(cells)) <= len(cells) / 2 + 1 < len(cells) or not {"yes", "no"}.isdisjoint(
+        cells
+    )
+    return 0 if known == 1 and voting else known
 
 
 def check_size(path: Path, rows: int, columns: int) -> None:

@@ -146,6 +146,8 @@ def _below_header(
         column.refuse(
             ~column.empty, "{} has no header; add one, or quote cells that hold a separator"
         )
+    if table.rows[2:].size and str(table.frame.iat[1, 0]).startswith('{"ImportId"'):
+        table = table.take(np.arange(2, len(table.rows)))  # Qualtrics has three rows of headers
     if known > 1:  # files that were pasted end to end repeat their header
         again = np.flatnonzero(table.frame[0].to_numpy() == grid.iat[header, 0])
         again = again[(table.frame.iloc[again] == grid.iloc[header]).all(axis=1)]

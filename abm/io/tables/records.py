@@ -4,6 +4,7 @@ import json
 import re
 from functools import partial
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 import numpy as np
@@ -70,17 +71,27 @@ def _listed(path: Path, whole: Any, words: set[str]) -> list[Any]:
     values, known = list(whole.values()), partial(_has_known, words)
     try:
         if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
-            return [dict(zip(whole["columns"], row, strict=True)) for row in whole["data"]]
+            frame = pd.DataFrame(whole["data"], whole.get("index"), whole["columns"], object)
+            return _with_index(frame)
         if known(whole) and all(isinstance(x, dict | list) and not _is_table(x) for x in values):
-            return pd.DataFrame(whole, dtype=object).to_dict("records")
+            return _with_index(pd.DataFrame(whole, dtype=object))
     except (TypeError, ValueError):
         raise InputError(f"{path}: has lists of unequal length; {_CURE}") from None
     if values and all(isinstance(x, dict) for x in values):
         if not any(map(known, values)):
-            raise InputError(f"{path}: does not say which keys are cases; {_CURE}")
+            cure = f"give --as-member {quote(next(iter(whole)))} if that is a member, or {_CURE}"
+            raise InputError(f"{path}: does not say which keys are cases; {cure}")
         return [{"id": key} | each for key, each in whole.items()]
     tables = [each for each in values if _is_table(each)]
     return tables[0] if len(tables) == 1 and not known(whole.keys() - {"votes"}) else [whole]
+
+
+def _with_index(frame: pd.DataFrame) -> list[Record]:
+    """An index that only counts the rows comes last, so that any other ids are met first."""
+    counts = list(map(str, frame.index)) == list(map(str, range(len(frame))))
+    if "index" not in frame and not isinstance(frame.index, pd.RangeIndex):
+        frame.insert(frame.shape[1] if counts else 0, "index", frame.index)
+    return [dict(zip(map(str, frame.columns), row, strict=True)) for row in frame.to_numpy()]
 
 
 def _has_known(words: set[str], keys: Any) -> bool:

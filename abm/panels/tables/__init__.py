@@ -1,7 +1,8 @@
 """From a table as people have it to `Votes`. Nothing is dropped or guessed without a word."""
 
+from abm.panels.tables.habits import Habits
 from abm.panels.tables.labels import Labels
-from abm.panels.tables.options import Habits, Named, Options, Several
+from abm.panels.tables.options import Named, Options, Several
 from abm.panels.tables.reading import Known, TablesLike, VoteTable, read_votes
 from abm.panels.tables.truth import TruthLike
 

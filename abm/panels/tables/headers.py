@@ -23,7 +23,8 @@ HEADERS = {
     "member": (["member"], [*_with_ids(MEMBERS), "assignmentworkerid"],
                _with_ids("participant user model person labeller respondent")),
     "vote": (["vote"], ["label", "answer", "response", "rating", "judgement", "judgment",
-                        "annotation", "decision", "verdict", "prediction", "choice"], ["ypred"]),
+                        "annotation", "decision", "verdict", "prediction", "choice", "pred",
+                        "ypred"]),
     "truth": (["truth"], ["gold", "goldlabel", "goldstandard", "groundtruth", "truelabel", "gt",
                           "trueanswer", "correctanswer", "actual", "outcome", "reference"],
               ["ytrue", "truey", "trueclass", "truevalue", "goldanswer", "correctlabel",
@@ -110,7 +111,7 @@ def candidates(table: InputTable, role: str, free: set[int]) -> list[int]:
 def usual_roles(table: InputTable, roles: Iterable[str], free: set[int]) -> Places:
     """These roles' columns among the `free` ones, for those that have a usual header."""
     places: Places = {}
-    for role in sorted(roles, key=lambda role: role == "vote"):  # its pattern is the loosest
+    for role in sorted(roles, key=list(HEADERS).index):
         found = candidates(table, role, free.difference(*places.values()))
         # Toloka's task is all of its inputs.
         if found[1:] and not (role == "case" and table.names[found[0]].startswith("INPUT:")):

@@ -63,8 +63,7 @@ class Labels(Settings):
             column.refuse(~column.empty, f"0 and 1 may be grades, or may be no and yes; {cure}")
         strays = found - self.all
         if strays and not found & {*self.yes}:
-            both = option("positive", *self.yes, max(strays))
-            cure = f"name its label for yes too, as in {both}"
+            cure = f"add a --positive for whichever of {some(sorted(found))} means yes"
             column.refuse(column.has(strays), f"{{}} is none of the votes' labels; {cure}")
         if strays and len(self.yes) == len(self.no) == 1:
             cure = f"correct it, or give {option('abstain', _first(column, strays))}"
@@ -108,6 +107,11 @@ def find_labels(said: Column, truths: Sequence[Column], options: Options, fitted
     for words in (YES - {"1"}, NO - {"0", "-1"}):
         yes |= words & found if yes & words else set()
     _refuse_slips(said, yes)
+    if found & yes and not yes & NO and (plain := found & {"yes", "true", "positive"} - yes):
+        cure = (
+            f"give {option('positive', *options.positive, *sorted(plain))}{_or_ignore(said, plain)}"
+        )
+        said.refuse(said.has(plain), f"{{}} would be read as no; {cure}")
     if found <= _USUAL and not found & yes and not yes <= {*fitted.yes}:
         found = set()  # the labels are the truth's
     no = (found | {*fitted.no} if yes == {*fitted.yes} else found) - yes - {*abstain}
@@ -123,6 +127,14 @@ def described(labels: Labels) -> list[str]:
 
 def _first(column: Column, labels: Collection[str]) -> str:
     return column.labels[column.codes[column.has(labels).argmax()]]
+
+
+def _or_ignore(column: Column, labels: Collection[str]) -> str:
+    """A further cure, if these labels are all in one column of a wide table."""
+    parts = np.empty(0, int) if column.part is None else np.unique(column.part[column.has(labels)])
+    if len(parts) != 1 or len({name for _, name in column.parts}) < 3:
+        return ""
+    return f", or {option('ignore', column.parts[parts[0]][1])} if that column is no member"
 
 
 def _refuse_unseen(said: Column, options: Options, seen: set[str]) -> None:
@@ -159,6 +171,7 @@ def _refuse_unusual(column: Column, found: set[str]) -> None:
         else:
             cure = f"name each label that means yes, as in {option('positive', max(found))}"
             cure += ", and each that is neither yes nor no with --abstain" * (len(found) > 2)
+        cure += _or_ignore(column, strays)
         problem = f"{{}} is not yes/no, true/false, 1/0 or 1/-1. The labels are {listed}"
         column.refuse(column.has(strays), f"{problem}; correct it, or {cure}")
     if {"0", "-1"} <= found:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from abm.panels.tables.options import Options, option
 _HELPERS = {
     "majority", "consensus", "unanimous", "unanimity", "agree", "agreed", "agrees", "agreement",
     "disagree", "disagreement", "correct", "incorrect", "wrong", "error", "match", "matches",
-    "sum", "mean", "average", "adjudicated", "checked",
+    "sum", "mean", "average", "adjudicated", "checked", "complete",
 }  # fmt: skip
 _TRUTHS = {"label", "labels", "target", "y", "class"}
 _MAYBE_TRUTHS = {
@@ -24,6 +25,8 @@ _VOTES = {word for rank in HEADERS["vote"][:2] for word in rank} - _TRUTHS
 _COUNTS = {"n", "count", "counts", "freq", "frequency", "tally", "cases", "total", "weight"}
 _OF_PEOPLE = {"timestamp", "respondent", "participant", "email", *MEMBERS.split()}
 _A_CASE = re.compile(rf"(?i).+\?.*|(q|picture|{CASES.replace(' ', '|')})[\W_]*\d.*|.+\.(png|jpe?g)")
+OF_A_FORM = {"progress", "finished", "status", "durationinseconds", "score"}
+_TOTALS = {"total", "totals", "sum", "mean", "average", "count", "accuracy"}
 _CLOSE_VOTES = 40
 
 
@@ -32,7 +35,7 @@ def refuse_headless(table: InputTable) -> None:
     names = [name for name in table.names if name]
     numbers = [name for name in names if name.isdecimal()]
     counting = numbers[1:] and numbers == [str(int(numbers[0]) + x) for x in range(len(numbers))]
-    if not names or counting or table.given is not None:
+    if not names or counting or table.given is not None or as_word(names[0]) in ("case", "id"):
         return
     top = table.take(np.arange(min(len(table.rows), 1000)))
     data = [
@@ -47,7 +50,10 @@ def refuse_headless(table: InputTable) -> None:
     if len(first.counts) == len(top.rows) and not first.counts.keys() <= YES | NO:
         roles = "case=1"
     else:
-        roles = "case=" if first.counts.keys() <= YES | NO else "case=1,member=2,vote=3"
+        # There are usually fewer members than cases.
+        swapped = len(table.peek(0).texts) < len(table.peek(1).texts)
+        roles = "case=2,member=1,vote=3" if swapped else "case=1,member=2,vote=3"
+        roles = "case=" if first.counts.keys() <= YES | NO else roles
     table.refuse(
         f"needs a header, but its first row is {some(names)}; add one, or give the columns' "
         f"places, as in {option('columns', roles)}"
@@ -57,7 +63,11 @@ def refuse_headless(table: InputTable) -> None:
 def helpers(table: InputTable, free: set[int], options: Options) -> set[int]:
     """Columns that are named as if worked out from the votes."""
     names = {x: table.names[x] for x in free if table.names[x] not in options.as_member}
-    return {x for x, name in names.items() if words_of(name) & _HELPERS}
+    return {
+        x
+        for x, name in names.items()
+        if words_of(name) & _HELPERS or as_word(name) in ("yes", "no")
+    }
 
 
 def refuse_lone_correct(table: InputTable, helpers: set[int]) -> None:
@@ -110,6 +120,32 @@ def _either(name: str, truth: bool = True) -> str:
     )
 
 
+def refuse_other_coding(
+    table: InputTable, members: Mapping[int, Column], others: list[Column], options: Options
+) -> None:
+    """A column of two labels that goes with the votes is no mere remark."""
+    pairs = [each for each in others if len(each.counts) == 2]
+    lean = sum(each.has(options.positive or YES) for each in members.values()) if pairs else 0
+    for column in pairs:
+        side = column.signs(*({label} for label in column.counts))
+        side, votes = side[side != 0], np.asarray(lean)[side != 0]
+        alike = abs(np.corrcoef(side, votes)[0, 1]) if np.ptp(votes) else 0
+        if alike > max(0.35, 3 / np.sqrt(side.size)):
+            table.refuse(
+                f"'{column.name}' goes with the votes, but says {some(list(column.counts))}; "
+                f"write its labels as the others are, or give {option('ignore', column.name)}"
+            )
+
+
+def without_totals(table: InputTable) -> tuple[InputTable, list[str]]:
+    """Less any last rows that sum up the others, and a note if there were some."""
+    last = table.take(np.arange(len(table.rows))[1:][-5:]).peek(0).cells
+    totals = list(takewhile(lambda name: as_word(name) in _TOTALS, last[::-1]))
+    if not totals:
+        return table, []
+    return table.take(np.arange(len(table.rows) - len(totals))), [f"Rows not used: {some(totals)}."]
+
+
 def refuse_tally(
     table: InputTable,
     members: Mapping[int, Column],
@@ -141,7 +177,15 @@ def refuse_transposed(
     """A form's export has a row for each member."""
     if any(name in options.as_member for name in names):
         return
-    people = ids is not None and "case" not in options.columns and words_of(ids.name) & _OF_PEOPLE
+    people = False
+    if ids is not None:
+        headed = words_of(ids.name) & (
+            _OF_PEOPLE | ({"name"} if len(names) > len(ids.texts) else set())
+        )
+        people = (
+            bool(headed and "case" not in options.columns)
+            or np.isin(ids.texts, list(options.as_member)).mean() > 0.5
+        )
     named = sum(bool(words_of(name) & set(MEMBERS.split())) for name in names) > len(names) / 2
     if not named and (people or sum(bool(_A_CASE.fullmatch(x)) for x in names) > len(names) / 2):
         table.refuse(

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from shlex import quote
-from typing import Literal, Self, TypeAlias
+from typing import Self, TypeAlias
 
 from abm.config.errors import InputError, suggest
-from abm.config.settings import Settings
 from abm.io.tables import as_label, as_text
 
 ROLES = ("case", "member", "vote", "truth", "confidence", "count")
@@ -17,17 +16,6 @@ Named: TypeAlias = Mapping[str, str | int]
 """The header or the place of some roles' columns. An empty one says that there is none."""
 Several: TypeAlias = object
 """One value, or a list of them."""
-
-
-class Habits(Settings):
-    """How the table of a fit was laid out. New tables are read alike, where they allow it."""
-
-    columns: dict[str, str] = {}  # noqa: RUF012
-    ignore: tuple[str, ...] = ()
-    members_in: Literal["columns", "rows"] | None = None
-    repeats: Literal["first", "last", "mean"] | None = None
-    where: tuple[str, ...] = ()
-    """The columns by which rows were chosen. New rows are not, as those were for the fit."""
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ import pandas as pd
 from abm.config.errors import InputError
 from abm.io.tables import Column, TableLike
 from abm.panels.tables import headers, ids
+from abm.panels.tables.habits import Habits
 from abm.panels.tables.labels import Labels, described, find_labels
-from abm.panels.tables.layout import Layout
-from abm.panels.tables.options import Habits, Options
+from abm.panels.tables.layout import INDEX, ROW_NUMBER, Layout
+from abm.panels.tables.options import Options
 from abm.panels.tables.repeats import without_repeats
-from abm.panels.tables.shape import lay_out, open_table, recalled
+from abm.panels.tables.shape import lay_out, open_table
 from abm.panels.tables.truth import Truth, TruthLike, enter_truth, read_truth
 from abm.panels.votes import Votes
 
@@ -100,7 +101,7 @@ def read_votes(
         labels=answers,
         notes=notes,
         meanings=labels,
-        habits=_habits(layouts[0], options),
+        habits=Habits.of(layouts[0], options),
         index=index if index is not None and len(index) == len(cases) else None,
         unvoted=unvoted,
     )
@@ -139,36 +140,31 @@ def _layouts(
         table = open_table(each, sheet, name, options, fitted.habits, labels)
         if options.sheet[1:]:
             table = replace(table, source=f"{table.source}: {sheet}")
-        own = recalled(table, options, fitted.habits)
+        own = fitted.habits.applied(table, options)
         if elsewhere and (header := own.columns.get("truth")) and not headers.locate(table, header):
             own = replace(own, columns={x: y for x, y in own.columns.items() if x != "truth"})
         layout = lay_out(
             table, own, labels, name if sources[1:] or name in fitted.members else None
         )
-        for header in set(fitted.habits.where) - options.where.keys():
-            if (places := headers.locate(table, header)) and table.peek(places[0]).texts[1:].size:
-                layout.notes.append(
-                    f"The fit chose its rows by '{header}', but all of these were read."
-                )
+        layout.notes += fitted.habits.cautions(table, options)
         layouts.append(layout)
-    return layouts
+    return _kept_apart(layouts)
 
 
-def _habits(layout: Layout, options: Options) -> Habits:
-    columns = dict(options.columns)
-    if not headers.by_place(columns):
-        names = layout.table.names
-        columns = {
-            role: x for role, x in layout.headers.items() if x in names or "+" in x
-        } | columns
-    return Habits.model_validate(
-        {
-            "columns": dict(sorted(columns.items())),
-            "ignore": options.ignore,
-            "where": tuple(options.where),
-        }
-        | {"members_in": options.members_in, "repeats": options.repeats}
-    )
+def _kept_apart(layouts: list[Layout]) -> list[Layout]:
+    """Tables with no ids of their own are further cases, if a member is in more than one."""
+    names = [name for each in layouts for name in each.member.texts]
+    if len(set(names)) == len(names):
+        return layouts
+
+    def apart(layout: Layout) -> Layout:
+        if layout.case.name not in (ROW_NUMBER, INDEX):
+            return layout
+        ids = layout.table.source + ": " + layout.case.texts
+        truth = layout.truth and (replace(layout.truth[0], texts=ids), layout.truth[1])
+        return replace(layout, case=replace(layout.case, texts=ids), truth=truth)
+
+    return list(map(apart, layouts))
 
 
 def _truth(case: Column, truths: list[Truth], labels: Labels) -> tuple[np.ndarray, dict[str, int]]:

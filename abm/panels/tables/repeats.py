@@ -56,6 +56,8 @@ def without_repeats(
 def _cure(layouts: list[Layout]) -> str:
     """If some column tells the repeats apart, they may be answers to different questions."""
     cure, layout = "give --repeats first, --repeats last or --repeats mean", layouts[0]
+    if layouts[1:] and "member" in layout.headers and {len(x.member.texts) for x in layouts} == {1}:
+        return f"give --columns member= to name each member after its file, or {cure}"
     case, member = layout.case, layout.member
     pairs = _pairs(case.codes, member.codes, len(case.texts), len(member.texts)).astype(np.int64)
     for column in map(layout.table.peek, layout.spare if len(layouts) == 1 else ()):

@@ -1,17 +1,18 @@
 """Opening one table, and telling whether it is long or wide."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 
 from abm.config.errors import suggest
 from abm.io.tables import NO, YES, InputTable, TableLike, as_label, as_word, read_table
 from abm.panels.tables import headers
+from abm.panels.tables.habits import Habits
 from abm.panels.tables.headers import HEADERS, Places
-from abm.panels.tables.layout import Layout, holds_votes, long_layout
+from abm.panels.tables.layout import Layout, holds_votes
+from abm.panels.tables.long import long_layout
 from abm.panels.tables.lookalikes import refuse_headless
-from abm.panels.tables.options import Habits, Options
+from abm.panels.tables.options import Options
 from abm.panels.tables.wide import transposed_layout, wide_layout
 
 
@@ -26,7 +27,7 @@ def open_table(
     """The rows of a table that the options ask for."""
     named = {**habits.columns, **options.columns}
     headless = headers.by_place(options.columns or habits.columns)
-    words = headers.header_words(named) + list(options.where)
+    words = [*headers.header_words(named), *options.where, *(() if headless else options.as_member)]
     table = read_table(source, words, sheet, name, {*YES, *NO, *labels} if headless else None)
     for header, values in options.where.items():
         column = table[headers.require(table, header)[0]]
@@ -36,33 +37,6 @@ def open_table(
                 table.refuse(f"no row has {header}={value}; {suggest(value, sorted(column.texts))}")
         table = table.take(np.flatnonzero(np.isin(said, list(map(as_label, values)))[column.codes]))
     return table
-
-
-def recalled(table: InputTable, options: Options, habits: Habits) -> Options:
-    """The options, and as many of the fit's habits as suit this table."""
-    counted = headers.by_place(habits.columns)
-    headed = bool(headers.candidates(table, "case", set(range(len(table.names)))))
-    columns = {
-        role: header
-        for role, header in habits.columns.items()
-        if not (counted and headed)
-        and (headers.locate(table, header, counted) if header else role != "case" or not headed)
-    }
-    if (
-        "vote" in habits.columns
-        and not columns.keys() >= {"member", "vote"} & habits.columns.keys()
-    ):
-        columns.pop("member", None)  # it may now be a member's name
-    columns = {role: x for role, x in columns.items() if not x or x not in options.columns.values()}
-    ignore = [header for header in habits.ignore if headers.locate(table, header)]
-    ignore += [columns.pop("count")] if "count" in columns else []
-    in_columns = any(name in options.as_member for name in table.names)
-    return replace(
-        options,
-        columns=columns | dict(options.columns),
-        ignore=(*options.ignore, *ignore),
-        members_in=options.members_in or (None if in_columns else habits.members_in),
-    )
 
 
 def lay_out(
@@ -82,32 +56,21 @@ def lay_out(
     # A column by which rows were chosen may be the member's, but is seldom the case's.
     free -= filters - set(headers.candidates(table, "member", free))
     if _is_long(table, places, free, unnamed, options, labels, member):
-        places |= headers.usual_roles(table, unnamed, free)
+        places |= headers.usual_roles(table, set(unnamed) - {"vote"}, free)
         if "case" not in places:
             places |= headers.usual_roles(table, {"case"} & set(unnamed), filters)
-        sure = "case" in named or [as_word(table.names[x]) for x in places.get("case", ())] == [
-            "case"
-        ]
-        return long_layout(table, places, labels, sure, None if "member" in places else member)
-    if options.members_in == "rows":
-        ids = (
-            {x for x in free if not holds_votes(table.peek(x), labels)}
-            if "member" in unnamed
-            else set()
-        )
-        places |= headers.usual_roles(table, ["member"], ids)
-        return transposed_layout(table, places, free.difference(*places.values()), options, labels)
-    # A member may be called `patient` or `reference`.
-    roles = {x for x in free if table.names[x] not in options.as_member}
-    voting = {
-        x
-        for x in headers.candidates(table, "case", roles)
-        if len(table.rows) > 2
-        and holds_votes(table.peek(x), labels)
-        and as_word(table.names[x]) not in ("case", "id")
-    }
-    places |= headers.usual_roles(table, {"case", "truth"} & set(unnamed), roles - voting)
-    return wide_layout(table, places, free.difference(*places.values()), options, labels)
+        whose = None if "member" in places else member
+        return long_layout(table, places, free.difference(*places.values()), options, labels, whose)
+    # A column of votes may be called `patient` or `rater`.
+    plain = {x for x in free if table.names[x] not in options.as_member}
+    ids = {"member"} if options.members_in == "rows" else {"case"}
+    for place in [x for role in ids for x in headers.candidates(table, role, plain)]:
+        voting = len(table.rows) > 2 and holds_votes(table.peek(place), labels)
+        plain -= {place} if voting and as_word(table.names[place]) not in ("case", "id") else set()
+    shape = transposed_layout if options.members_in == "rows" else wide_layout
+    roles = ids if options.members_in == "rows" else {"case", "truth"}
+    places |= headers.usual_roles(table, roles & set(unnamed), plain)
+    return shape(table, places, free.difference(*places.values()), options, labels)
 
 
 def _is_long(
@@ -136,7 +99,11 @@ def _is_long(
         return True
     others = free.difference(cases, found("truth"), found("confidence"), said)
     if said:
-        return not _voting(table, others, labels) or as_word(table.names[said[0]]) == "vote"
+        # One member's own table may have a column of truth beside its votes.
+        most = 0 if member is None else 1
+        return (
+            len(_voting(table, others, labels)) <= most or as_word(table.names[said[0]]) == "vote"
+        )
     return member is not None and len(_voting(table, others, labels)) == 1
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from abm.config.errors import InputError
 from abm.io.tables import NO, YES, Column, TableLike, as_label, read_table
 from abm.panels.tables import headers, ids
-from abm.panels.tables.layout import ROW_NUMBER, Layout
+from abm.panels.tables.layout import INDEX, ROW_NUMBER, Layout
 from abm.panels.tables.options import Options
 
 TruthLike: TypeAlias = TableLike | pd.Series | Mapping[Any, Any] | Sequence[Any] | np.ndarray
@@ -39,23 +39,50 @@ def read_truth(
 
 
 def _by_row(source: Any, layouts: list[Layout]) -> Truth | None:
-    layout, given = layouts[0], layouts[0].table.given
-    if layouts[1:] or given is None or layout.by_row is None or isinstance(source, Mapping):
+    table, cases = layouts[0].table, layouts[0].by_row
+    if layouts[1:] or cases is None or isinstance(source, Mapping) or np.ndim(source) != 1:
         return None
-    if np.ndim(source) != 1 or len(source) != len(given):
-        return None
-    rows = layout.table.rows
     if isinstance(source, pd.Series):
-        if source.index.names != given.index.names or not source.index.equals(given.index):
-            return None
-        index = Column.of("truth", "index", rows, source.index.to_flat_index()[rows - 1])
-        matched = ids.places(index.texts, layout.by_row.texts)[index.codes]
-        if (matched >= 0).all() and (matched != layout.by_row.codes).any() and layout.index is None:
+        values = None if table.given is None else _aligned(source, table.given.index, layouts[0])
+    elif len(source) == len(table.rows):
+        return cases, Column.of("truth", "truth", table.rows, pd.Series(source))
+    else:
+        values = (
+            pd.Series(source)
+            if table.given is not None and len(source) == len(table.given)
+            else None
+        )
+    if values is None:
+        return None
+    return cases, Column.of("truth", "truth", table.rows, values.iloc[table.rows - 1])
+
+
+def _aligned(truth: pd.Series, index: pd.Index, layout: Layout) -> pd.Series | None:
+    """In the order of the votes' rows, if its index is theirs and not their cases'."""
+    if truth.index.names != index.names:
+        return None
+    same = truth.index.equals(index)
+    if not (same or (truth.index.is_unique and index.isin(truth.index).all())):
+        if (
+            layout.index is not None
+            and len(truth) == len(index)
+            and truth.index.equals(pd.RangeIndex(len(index)))
+        ):
+            cure = "give it the index of the votes, or give truth.to_numpy() to match by row"
+            raise InputError(f"truth: has as many rows as the votes, but another index; {cure}")
+        return None
+    aligned, rows, cases = truth if same else truth.reindex(index), layout.table.rows, layout.by_row
+    if cases and layout.index is None and index.nlevels == 1:
+        labels = Column.of("truth", INDEX, np.arange(len(truth)), truth.index)
+        found = ids.places(cases.texts, labels.texts)[cases.codes]
+        own = labels.codes if same else labels.codes[truth.index.get_indexer(index)]
+        if (found >= 0).all() and (found != own[rows - 1]).any():
             raise InputError(
                 "truth: its index could be the rows of the votes or their cases, which differ; "
-                "give truth.to_numpy() to match by row, or truth.to_dict() to match by case"
+                "give truth.loc[votes.index].to_numpy() to match by row, or truth.to_dict() to "
+                "match by case"
             )
-    return layout.by_row, Column.of("truth", "truth", rows, pd.Series(source).iloc[rows - 1])
+    return aligned
 
 
 def _from_table(source: TableLike, options: Options, labels: Collection[str]) -> Truth:

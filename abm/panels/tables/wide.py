@@ -13,7 +13,7 @@ from abm.config.errors import some
 from abm.io.tables import NO, YES, Column, InputTable, as_word, whole_frame
 from abm.panels.tables import lookalikes
 from abm.panels.tables.headers import HEADERS, Places, column_of, remarks
-from abm.panels.tables.layout import ROW_NUMBER, Layout, constant
+from abm.panels.tables.layout import INDEX, ROW_NUMBER, Layout, constant
 from abm.panels.tables.options import Options
 
 MOST_TALLIED = 20_000_000
@@ -25,6 +25,11 @@ def wide_layout(
     table: InputTable, places: Places, free: set[int], options: Options, labels: Collection[str]
 ) -> Layout:
     """`free` is the columns that have no role and are not ignored."""
+    table, totals = lookalikes.without_totals(table)
+    if table.given is not None and table.given.index.nlevels > 1 and "case" not in options.columns:
+        levels = tuple(range(table.given.index.nlevels))
+        if places.get("case", levels)[0] in levels and not set(levels) & {*places.get("truth", ())}:
+            places, free = places | {"case": levels}, free - set(levels)
     if "count" in places:
         table = _counted_out(table, table[places["count"][0]])
     found = {role: column_of(table, each) for role, each in places.items() if role != "count"}
@@ -47,7 +52,10 @@ def wide_layout(
             places, found["truth"] = places | {"truth": (place,)}, members.pop(place)
     lookalikes.refuse_other_columns(table, members, found.get("truth"), options)
     names = _names(table, members)
-    if not options.members_in:
+    lookalikes.refuse_other_coding(
+        table, members, [x for x in others.values() if x is not found.get("case")], options
+    )
+    if options.members_in is None:
         lookalikes.refuse_transposed(table, names, found.get("case"), options)
 
     headers = {role: each.name for role, each in found.items()}
@@ -55,7 +63,11 @@ def wide_layout(
     case = found.setdefault("case", _row_ids(table, index, "count" in places))
     unused = set(range(len(table.names))).difference(members, *places.values())
     unused -= {x for x in unused if any(table.names[x] == each.name for each in stated.values())}
-    notes = [f"Read a column for each member: {some(names)}.", *remarks(table, found, unused)]
+    notes = [
+        f"Read a column for each member: {some(names)}.",
+        *remarks(table, found, unused),
+        *totals,
+    ]
     confidence = None
     if stated:
         confidence = Column.joined([stated.get(x) or constant(table, "", "") for x in members])
@@ -70,6 +82,9 @@ def wide_layout(
         headers,
         case,
         index,
+        remarks=[
+            table.names[x] for x in others.keys() & unused if others[x].counts and table.names[x]
+        ],
     )
 
 
@@ -77,6 +92,7 @@ def transposed_layout(
     table: InputTable, places: Places, free: set[int], options: Options, labels: Collection[str]
 ) -> Layout:
     """A row for each member, as from a form. A row named as the truth is the truth."""
+    free = {x for x in free if as_word(table.names[x]) not in lookalikes.OF_A_FORM}
     cases, others = _sort_out(table, {x: table[x] for x in sorted(free)}, options, labels)
     if "member" not in places:
         distinct = [x for x, each in others.items() if len(each.counts) == len(table.rows)]
@@ -109,7 +125,7 @@ def _sort_out(
         counts, size = column.counts, len(column.rows)
         if table.names[place] in options.as_member:
             return True
-        if place == 0 and not table.names[0] and any(table.names):
+        if column.name == INDEX or (place == 0 and not table.names[0] and any(table.names)):
             return False  # pandas saves its index with no header
         if not counts.keys() <= known and (
             (place == 0 and not counts.keys() <= votes and len(counts) > size / 2)
@@ -129,7 +145,7 @@ def _id_among(others: Columns) -> int | None:
     ids = (
         x
         for x, each in others.items()
-        if each.counts and (x == 0 or len(each.counts) == len(each.rows) > 2)
+        if each.counts and (x == 0 or each.name == INDEX or len(each.counts) == len(each.rows) > 2)
     )
     return next(ids, None)
 
@@ -154,16 +170,15 @@ def _by_column(table: InputTable, role: str, names: list[str]) -> Column:
 
 def _index(table: InputTable, places: Places) -> pd.Index | None:
     given = table.given
-    if given is None or given.index.nlevels > 1 or "count" in places:
+    if given is None or "count" in places:
         return None
-    leads = len(table.names) > given.shape[1]
-    names_cases = places.get("case") == (0,) if leads else "case" not in places
+    names_cases = places.get("case", ()) == tuple(range(len(table.names) - given.shape[1]))
     return given.index[table.rows - 1] if names_cases else None
 
 
 def _row_ids(table: InputTable, index: pd.Index | None, tallied: bool) -> Column:
-    if index is not None and index.is_unique:
-        return Column.of(table.source, "index", table.rows, index)
+    if index is not None and index.is_unique and index.nlevels == 1:
+        return Column.of(table.source, INDEX, table.rows, index)
     ids = pd.Series(table.rows)
     if tallied:
         ids = ids.astype(str) + "." + (ids.groupby(ids).cumcount() + 1).astype(str)
