@@ -1,9 +1,9 @@
 """Real and simulated panels with the truth that people have, now and at the last release.
 
-A real panel is fitted on a random 60% of its cases and scored on the rest. A simulated one is fitted
-on 400 cases and scored on 10,000 more. Truth is given for a random quarter of the fitted cases, for
-the quarter whose votes are closest to even, or for none. Each is repeated with a false negative
-costing 1 and 5.
+A real panel is fitted on a random 60% of its cases and scored on the rest. A simulated one is
+fitted on 400 cases and scored on 10,000 more. Truth is given for a random quarter of the fitted
+cases, for the quarter whose votes are closest to even, or for none. Each is repeated with a false
+negative costing 1 and 5.
 
 Graded panels: five folds with all the truth, against the same fit to labels that were merged first.
 """

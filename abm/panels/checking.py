@@ -12,7 +12,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import chdtri
 
 from abm.panels.logistic import regress
-from abm.panels.records import from_nothing, infer
+from abm.panels.records import infer
 from abm.panels.votes import Votes
 
 FEWEST_TO_TRUST = 10
@@ -51,7 +51,7 @@ class Checking:
 def _signs(votes: Votes) -> np.ndarray:
     """What someone who chose cases by their votes might go by, in standard units."""
     blind = replace(votes, truth=np.zeros_like(votes.truth))
-    inferred = 2 * infer(blind, blind, from_nothing(votes))[1] - 1
+    inferred = 2 * infer(blind, blind)[1] - 1
     lead = (2 * votes.yeses - votes.sizes) / np.maximum(votes.sizes, 1)
     signs = np.array([lead, np.abs(lead), lead**2, inferred, np.abs(inferred), votes.sizes == 0])
     signs = signs.round(6)

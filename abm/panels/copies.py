@@ -65,7 +65,9 @@ def find_copies(votes: Votes, checked: np.ndarray) -> list[Copies]:
         proven, doubt = _by_truth(votes, checked, seats[left], seats[right])
         if doubt < max(error, 0.1) and (np.isinf(error) or proven > expected):
             expected, error = proven, doubt
-        if between > _AS_ONE and least > 0.85 and (np.isinf(error) or between > 0.999):
+        nearest = np.delete(alike[group], group, axis=1).max()
+        apart = least > max(0.85, (1 + nearest) / 2)
+        if apart and between > (_AS_ONE if np.isinf(error) else 0.999):
             overlap = 1.0
         elif between - expected > np.hypot(enough * error, between - least):
             overlap = (_mean(alike, shared, group, group).mean() - expected) / (1 - expected)
@@ -123,8 +125,7 @@ def _close_knit(alike: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     size = len(alike)
     joins = linkage(np.maximum(1 - alike[np.triu_indices(size, 1)], 0), "single")
     groups = [np.array([place]) for place in range(size)]
-    # The whole panel has no outsider to be unlike, so it counts only if its members are as one.
-    joined_at = np.full(2 * size - 1, 1 - _AS_ONE)
+    joined_at = np.zeros(2 * size - 1)  # the whole panel has no outsider to be unlike
     joined_at[joins[:, :2].astype(int)] = joins[:, 2:3]
     for first, second, distance, _ in joins:
         halves = groups[int(first)], groups[int(second)]

@@ -18,7 +18,7 @@ from abm.panels.comparison import BASELINE, Comparison, compare
 from abm.panels.conclusion import conclusion, findings
 from abm.panels.copies import find_copies
 from abm.panels.panel import DIGITS, PanelFit
-from abm.panels.silence import all_one_sided, telling_silences, with_silences
+from abm.panels.silence import lacks_quiet_cases, telling_silences, with_silences
 from abm.panels.tables import Named, Options, Several, TablesLike, TruthLike, VoteTable, read_votes
 from abm.task import Costs, Loss
 from abm.views import fit as views
@@ -102,16 +102,19 @@ def fit(
 
 def _with_unvoted(table: VoteTable) -> VoteTable:
     """Where members only speak up or keep quiet, a long table has no row for a quiet case."""
+    if lacks_quiet_cases(table):
+        if not table.known.all():
+            raise InputError(
+                f"{table.source}: members give only one answer or none, but no case has none from "
+                "all; add a row with an empty vote for each such case, or give every case's truth"
+            )
+        cases = np.append(table.cases, np.array(list(table.unvoted), dtype=object))
+        truth = np.append(table.truth, np.array(list(table.unvoted.values()), np.int8))
+        return replace(table, cases=cases, truth=truth)
     if not table.unvoted:
         return table
-    if not all_one_sided(table):
-        note = (
-            f"Truth not used, for cases that are not in the table: {some(sorted(table.unvoted))}."
-        )
-        return replace(table, notes=[*table.notes, note])
-    cases = np.append(table.cases, np.array(list(table.unvoted), dtype=object))
-    truth = np.append(table.truth, np.array(list(table.unvoted.values()), np.int8))
-    return replace(table, cases=cases, truth=truth)
+    note = f"Truth not used, for cases that are not in the table: {some(sorted(table.unvoted))}."
+    return replace(table, notes=[*table.notes, note])
 
 
 @dataclass(frozen=True, repr=False)

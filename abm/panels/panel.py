@@ -24,6 +24,7 @@ CONSTANT = {"always-yes": 1.0, "always-no": 0.0}
 MODEL_RULES = {rule.kind: rule for rule in rules.STANDARD_RULES}
 DIGITS = 9
 """Later digits hold rounding error, which depends on the order of the rows."""
+_FEWEST_OF_EACH = 5
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ class PanelFit:
         known, once, proven = votes.known, counted_once(votes, copies), from_truth(votes)
         both = np.ptp(votes.truth) == 2
         sample = checking.fair and both and known.sum() >= FEWEST_TO_TRUST
-        records, positive = (infer if sample else infer_cautiously)(votes, once, proven)
+        plenty = min(np.sum(votes.truth > 0), np.sum(votes.truth < 0)) >= _FEWEST_OF_EACH
+        records, positive = (infer if sample and plenty else infer_cautiously)(votes, once, proven)
+        proven = proven if plenty else records
         trusted = known if sample else np.ones_like(known)
         skill, prevalence, doubt = records.skill, smoothed_share(positive), UNSEEN
         calibration = graded = None
@@ -124,8 +127,7 @@ def _correct(
     count = float(np.sum(known.truth > 0))
     share = (count + FEWEST_TO_TRUST * inferred) / (len(known.cases) + FEWEST_TO_TRUST)
     if checking.by_votes:
-        # Their share of positives and their records say more about the choice than the panel.
-        share = inferred
+        share = inferred  # theirs says more about the choice than about the cases
     extra = calibration.extra_llr(known) if calibration else None
     pooling, llr = pooling.corrected(
         known, records, proven, graded, extra, share, checking.by_votes

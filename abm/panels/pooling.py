@@ -21,7 +21,7 @@ from abm.panels.votes import Votes
 _GRADES = [(0.7, 0.3), (0.3, 0.3)]
 _FROM_A_SAMPLE = [(0, 0.3), (1, 0.3), (0, 0.5), (0, 0.5), (1, 0.5), *_GRADES]
 # Records that rest on inferred truth hide shared errors, and put the prevalence less surely.
-_FROM_CHOSEN_CASES = [(0, 0.5), (0.8, 0.3), (0, 0.5), (0, 0.4), (1, 0.5), *_GRADES]
+_FROM_CHOSEN_CASES = [(0, 0.5), (0.9, 0.3), (0, 0.5), (0, 0.4), (1, 0.5), *_GRADES]
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,8 @@ def prevalence_beyond(known: np.ndarray, unknown: np.ndarray, share: float, coun
     """
     seen, unseen = expit(known + logit(share)), expit(unknown + logit(share))
     error = np.concatenate([seen, unseen]).std() * np.sqrt(1 / seen.size + 1 / unseen.size)
-    if abs(seen.mean() - unseen.mean()) <= 3 * error:
+    # Exactly half of a random sample is seldom positive.
+    if abs(seen.mean() - unseen.mean()) <= (1.5 if 2 * count == seen.size else 3) * error:
         return share
     for _ in range(100):
         share = (count + expit(unknown + logit(share)).sum() + 1) / (seen.size + unseen.size + 2)

@@ -4,7 +4,7 @@ The model is Dawid & Skene's (1979). Each rate has a beta prior fitted to the wh
 member with a short record is taken to be much like the others.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,6 +17,7 @@ from abm.panels.votes import Votes
 YES_AND_NO = np.array([[1], [-1]], np.int8)
 _STRENGTHS = np.geomspace(0.5, 500, 16)
 _MOST_ROUNDS = 300
+_CLEAR = 0.5
 _OVERTURN = np.log(100)
 
 
@@ -89,20 +90,21 @@ def from_truth(votes: Votes) -> Records:
     return Records.of(count(votes, 1.0 * (votes.truth > 0), 1.0 * (votes.truth < 0)))
 
 
-def from_nothing(votes: Votes) -> Records:
-    """Every member alike and better than chance, so that inference begins from the majority."""
-    return Records.of(np.zeros((2, 2, votes.seats)))
-
-
-def infer(votes: Votes, once: Votes, start: Records) -> tuple[Records, np.ndarray]:
+def infer(votes: Votes, once: Votes, start: Records | None = None) -> tuple[Records, np.ndarray]:
     """Expectation-maximisation: the records, and each case's chance of being positive.
 
-    `once` is the same votes, weighted so that copies count once.
+    `once` is the same votes, weighted so that copies count once. With no `start`, it begins by
+    taking the majority for the truth.
     """
-    records, prevalence = start, 0.5
     known, positive = np.flatnonzero(votes.known), 1.0 * (votes.truth > 0)
     if known.size == positive.size:
-        return records, positive
+        return start or from_truth(votes), positive
+    records, prevalence = start, 0.5
+    if records is None:
+        lead = np.where(votes.known, votes.truth, once.add_up(YES_AND_NO).round(9))
+        prevalence = smoothed_share(lead[lead != 0] > 0)
+        positive = np.where(lead == 0, prevalence, lead > 0)
+        records = Records.of(count(votes, positive, 1 - positive))
     for rounds in range(_MOST_ROUNDS):
         before = positive
         positive = expit(once.add_up(records.skill.llr(YES_AND_NO)) + logit(prevalence))
@@ -122,18 +124,38 @@ def infer_cautiously(votes: Votes, once: Votes, proven: Records) -> tuple[Record
     """The same, for truth that is scant or was chosen by the votes.
 
     Good members look no better than chance where they disagree, and if all were as wrong as they
-    are right the votes would look the same. So only the truth itself may overturn the majority.
+    are right the votes would look the same. So a fit must side with the clearest votes, unless
+    the truth is against those.
     """
-    usual = infer(votes, once, from_nothing(votes))
-    if not votes.known.any():
+    usual = infer(votes, once)
+    if votes.known.all() or not votes.known.any():
         return usual
-    other = infer(votes, once, proven)
+    share = once.add_up(YES_AND_NO) / np.maximum(once.add_up(np.ones(1)), 1)
+    clearest = {x: (x * share > 0) & (x * share >= np.max(x * share) - 0.25) for x in (1, -1)}
+
+    def sensible(positive: np.ndarray) -> bool:
+        for side, cases in clearest.items():
+            refuted = side * votes.truth[cases].sum() <= -3
+            believed = positive[cases & ~votes.known] * side + (side < 0)
+            if believed.size and believed.mean() < _CLEAR and not refuted:
+                return False
+        return True
 
     def misfit(records: Records, positive: np.ndarray) -> float:
         odds = once.add_up(records.skill.llr(YES_AND_NO)) + logit(smoothed_share(positive))
         return np.logaddexp(0, -(odds * votes.truth)[votes.known]).sum()
 
-    return other if misfit(*other) + _OVERTURN < misfit(*usual) else usual
+    other = infer(votes, once, proven)
+    if sensible(other[1]) and (
+        not sensible(usual[1]) or misfit(*other) + _OVERTURN < misfit(*usual)
+    ):
+        return other
+    if sensible(usual[1]):
+        return usual
+    unknown = np.zeros_like(votes.truth)
+    blind = infer(replace(votes, truth=unknown), replace(once, truth=unknown))[1]
+    positive = np.where(votes.known, votes.truth > 0, blind)
+    return Records.of(count(votes, positive, 1 - positive)), positive
 
 
 def smoothed_share(positive: np.ndarray) -> float:

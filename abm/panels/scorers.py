@@ -10,7 +10,7 @@ from abm.panels.checking import Checking
 from abm.prices import LossStats, Pair, Prices
 from abm.task import Costs, Loss, Task
 
-_MOST_DOUBT = 0.6
+_MOST_DOUBT = 0.75
 """The largest share of unseen cases on which the votes may say nothing, if others were checked."""
 
 

@@ -15,11 +15,18 @@ _BEYOND_CHANCE = 4
 _FEWEST_VOTES = 5
 
 
-def all_one_sided(votes: Votes) -> bool:
+def _all_one_sided(votes: Votes) -> bool:
     """Whether no member ever gives both answers, as with rules that either fire or keep quiet."""
     return not votes.said.all(axis=0).any() and votes.said.sum() >= _FEWEST_VOTES * len(
         votes.members
     )
+
+
+def lacks_quiet_cases(votes: Votes) -> bool:
+    """Whether such members, all on one side, would have kept quiet together but never do."""
+    if votes.said.any(axis=1).all() or not (_all_one_sided(votes) and votes.answered.all()):
+        return False
+    return bool(np.prod(1 - votes.said.sum(axis=0) / len(votes.cases)) * len(votes.cases) >= 3)
 
 
 def telling_silences(votes: Votes) -> dict[int, int]:
@@ -29,7 +36,7 @@ def telling_silences(votes: Votes) -> dict[int, int]:
         return {}
     side = np.sign(yes) - np.sign(no)
     sometimes = np.bincount(votes.member, minlength=votes.seats)[:-1] < cases
-    opposite = (side != 0) & (all_one_sided(votes) or _speak_when_so(votes, side))
+    opposite = (side != 0) & (_all_one_sided(votes) or _speak_when_so(votes, side))
     heard = opposite[:-1] | _turnout_tells(votes, ~opposite)
     return {
         int(seat): int(-side[seat] * opposite[seat]) for seat in np.flatnonzero(heard & sometimes)

@@ -71,6 +71,8 @@ def test_a_long_table_of_such_rules_takes_its_quiet_cases_from_the_truth():
     long = table.rename_axis(index="case", columns="member").stack().dropna().rename("vote")
     ours, wide = abm.fit(long.reset_index(), truth=truth), abm.fit(table, truth=truth)
     assert ours.to_dict()["rules"] == wide.to_dict()["rules"]
+    with pytest.raises(abm.InputError, match="add a row with an empty vote"):
+        abm.fit(long.reset_index(), truth=truth[:100].to_dict())
 
 
 def test_absence_by_rota_says_nothing_even_where_most_members_only_say_no(simulate):

@@ -128,3 +128,31 @@ def test_no_interval_passes_the_most_that_can_be_lost(simulate):
             <= each["difference_interval"][1]
             <= 1 + 1e-12
         )
+
+
+@pytest.mark.parametrize("prior", [0.03, 0.97])
+@pytest.mark.parametrize("rho", [0, 0.15])
+def test_disputes_over_a_rare_class_do_not_turn_the_readers_round(simulate, prior, rho):
+    for seed in range(4):
+        table = simulate(2000, seed, {"accuracy": [0.9, 0.88]}, prior=prior, correlation=rho)
+        result = abm.fit(checked(table, lambda yes, rng: yes == 1))
+        assert not result.members["flag"].any()
+        assert result.to_dict()["prevalence"] == pytest.approx(prior, abs=0.03)
+        assert decided(result, table).eval("decision != truth").mean() < 0.04
+
+
+def test_a_little_truth_can_still_show_that_every_label_is_reversed(simulate):
+    table = simulate(500, 1, {"count": 5, "accuracy": 0.1}, prior=0.5)
+    result = abm.fit(checked(table, lambda yes, rng: np.arange(500) < 9))
+    assert decided(result, table).eval("decision == truth").mean() > 0.95
+
+
+def test_exactly_balanced_test_questions_do_not_set_a_middling_prevalence(simulate):
+    found = []
+    for seed in range(10):
+        table = simulate(1000, seed, FIVE)
+        truth = table.groupby("case")["truth"].first()
+        gold = truth.groupby(truth).head(30)
+        found.append(abm.fit(table.drop(columns="truth"), truth=gold).to_dict()["prevalence"])
+    assert np.median(found) == pytest.approx(0.3, abs=0.04)
+    assert np.sum(np.array(found) > 0.42) <= 1

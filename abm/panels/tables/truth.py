@@ -77,6 +77,8 @@ def _aligned(truth: pd.Series, index: pd.Index, layout: Layout) -> pd.Series | N
         found = ids.places(cases.texts, labels.texts)[cases.codes]
         own = labels.codes if same else labels.codes[truth.index.get_indexer(index)]
         if (found >= 0).all() and (found != own[rows - 1]).any():
+            if len(cases.texts) < len(rows) and not same:
+                return None  # a long table seldom has its truth by row
             raise InputError(
                 "truth: its index could be the rows of the votes or their cases, which differ; "
                 "give truth.loc[votes.index].to_numpy() to match by row, or truth.to_dict() to "
