@@ -50,8 +50,10 @@ def find_copies(votes: Votes, checked: np.ndarray) -> list[Copies]:
     seats = seats[busy[seats] >= _FEWEST_SHARED]
     if seats.size < 2:
         return []
-    alike, shared = _correlations(_pair_counts(votes, seats))
-    candidates = list(_close_knit(alike))
+    alike, shared = _pair_correlations(votes, seats)
+    if not (candidates := list(_close_knit(alike))):
+        return []
+    records = np.array([votes.by_choice(1.0 * checked * (votes.truth == x)) for x in (1, -1)])
     # Among many pairs, some agree by luck.
     enough = 1.2 + np.sqrt(2 * np.log(max(np.count_nonzero(shared) / 2, 3)))
     found: list[Copies] = []
@@ -62,11 +64,10 @@ def find_copies(votes: Votes, checked: np.ndarray) -> list[Copies]:
         least = 1 - (np.sqrt(max(1 - between, 0)) + enough / np.sqrt(2 * cases)) ** 2
         others = [x for x in (np.append(*each) for each in candidates) if left[0] not in x]
         expected, error = _by_outsiders(alike, shared, left, right, between, others)
-        proven, doubt = _by_truth(votes, checked, seats[left], seats[right])
+        proven, doubt = _by_truth(records, seats[left], seats[right])
         if doubt < max(error, 0.1) and (np.isinf(error) or proven > expected):
             expected, error = proven, doubt
-        nearest = np.delete(alike[group], group, axis=1).max()
-        apart = least > max(0.85, (1 + nearest) / 2)
+        apart = least > max(0.85, (1 + _nearest(alike, group)) / 2)
         if apart and between > (_AS_ONE if np.isinf(error) else 0.999):
             overlap = 1.0
         elif between - expected > np.hypot(enough * error, between - least):
@@ -79,59 +80,82 @@ def find_copies(votes: Votes, checked: np.ndarray) -> list[Copies]:
     return found
 
 
-def _pair_counts(votes: Votes, seats: np.ndarray) -> np.ndarray:
-    """How often each two members said what, as (2, members, 2, members)."""
+def _pair_correlations(votes: Votes, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each two of these members, the correlation of their votes and their shared cases."""
     if (step := 1 + int(np.sum(np.minimum(votes.sizes, seats.size) ** 2) // _MOST_PAIRS)) > 1:
         spread = np.zeros(len(votes.cases), bool)
         spread[by_name(votes.cases)[::step]] = True
         votes = votes.only(spread)
     place = np.full((3, votes.seats), -1, np.int32)
-    place[:2, seats] = np.arange(2 * seats.size).reshape(2, -1)
-    counts = np.zeros((2 * seats.size, 2 * seats.size), np.int32)
-    _count_pairs(counts, votes.matrix.indptr.astype(np.int64), place.ravel()[votes.matrix.indices])
-    return (counts + counts.T).reshape(2, seats.size, 2, seats.size)
+    place[:2, seats] = np.arange(2 * seats.size).reshape(-1, 2).T
+    counts = np.zeros((seats.size, seats.size, 2, 2), np.int32)
+    starts, choices = (
+        x.astype(np.int64, copy=False) for x in (votes.matrix.indptr, votes.matrix.indices)
+    )
+    met = np.nonzero(_count_pairs(counts, starts, choices, place.ravel()) >= _FEWEST_SHARED)
+    found = _correlations(counts[met] + counts[met[::-1]].swapaxes(1, 2))
+    alike, shared = np.zeros((2, seats.size, seats.size))
+    alike[met], shared[met] = found
+    return alike, shared
 
 
 @compiled
-def _count_pairs(counts: np.ndarray, starts: np.ndarray, choices: np.ndarray) -> None:
+def _count_pairs(
+    counts: np.ndarray, starts: np.ndarray, choices: np.ndarray, place: np.ndarray
+) -> np.ndarray:
+    """Count each two answers to a case once, in either order; return how often two members met."""
+    size, flat = counts.shape[0], counts.ravel()
+    earlier = np.empty(size, np.uint32)
     for case in range(starts.size - 1):
-        for first in range(starts[case], starts[case + 1]):
-            if choices[first] >= 0:
-                row = counts[choices[first]]
-                for second in choices[first + 1 : starts[case + 1]]:
-                    if second >= 0:
-                        row[second] += 1
+        present = 0
+        for answer in range(starts[case], starts[case + 1]):
+            choice = place[choices[answer]]
+            if choice >= 0:
+                row = np.uint32((choice >> 1) * 4 * size + (choice & 1) * 2)
+                for other in range(present):
+                    flat[row + earlier[other]] += 1
+                earlier[present] = (choice >> 1) * 4 + (choice & 1)
+                present += 1
+    met = np.zeros((size, size), np.int32)
+    for cell in range(size * size):
+        total = flat[4 * cell] + flat[4 * cell + 1] + flat[4 * cell + 2] + flat[4 * cell + 3]
+        if total:
+            met[cell // size, cell % size] += total
+            met[cell % size, cell // size] += total
+    return met
 
 
 def _correlations(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pearson's φ from (2, ..., 2, ...) counts and their totals, or zeros where too few."""
-    (both, first), (second, neither) = counts.transpose(0, 2, 1, 3)
-    shared = both + first + second + neither
-    alike, where = np.zeros(shared.shape), shared >= _FEWEST_SHARED
-    a, b, c, d = (1.0 * each[where] for each in (both, first, second, neither))
-    margins = np.array([a + b, c + d, a + c, b + d])
+    """Pearson's φ and the total of each 2 × 2 table, or zeros where it has too few."""
+    a, b, c, d = 1.0 * counts.reshape(-1, 4).T
+    margins, shared = np.array([a + b, c + d, a + c, b + d]), a + b + c + d
     # Two who nearly always say no agree without copying.
-    varied = margins.min(axis=0, initial=np.inf) >= 5
-    alike[where] = varied * (a * d - b * c) / np.sqrt(np.maximum(margins.prod(axis=0), 1))
-    return alike, shared * (alike != 0)
+    usable = (margins.min(axis=0) >= 5) & (shared >= _FEWEST_SHARED)
+    return usable * (a * d - b * c) / np.sqrt(np.maximum(margins.prod(axis=0), 1)), usable * shared
+
+
+def _nearest(alike: np.ndarray, group: np.ndarray) -> float:
+    """The closest that any of a group is to an outsider; 1 if there is none."""
+    outsiders = np.delete(alike[group], group, axis=1)
+    return float(outsiders.max()) if outsiders.size else 1.0
 
 
 def _close_knit(alike: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Two halves of each group that is much more alike than any of it is like an outsider."""
-    if alike.max() < _LEAST_OVERLAP:
+    close = np.flatnonzero(alike.max(axis=1) >= _LEAST_OVERLAP)
+    if not close.size:
         return
     from scipy.cluster.hierarchy import linkage
 
-    size = len(alike)
-    joins = linkage(np.maximum(1 - alike[np.triu_indices(size, 1)], 0), "single")
-    groups = [np.array([place]) for place in range(size)]
-    joined_at = np.zeros(2 * size - 1)  # the whole panel has no outsider to be unlike
-    joined_at[joins[:, :2].astype(int)] = joins[:, 2:3]
-    for first, second, distance, _ in joins:
+    distances = np.maximum(1 - alike[np.ix_(close, close)][np.triu_indices(close.size, 1)], 0)
+    groups = list(close[:, None])
+    for first, second, distance, _ in linkage(distances, "single"):
+        if distance > 1 - _LEAST_OVERLAP:
+            return
         halves = groups[int(first)], groups[int(second)]
-        if distance <= 1 - _LEAST_OVERLAP and distance < 0.75 * joined_at[len(groups)]:
-            yield halves
         groups.append(np.append(*halves))
+        if distance < 0.75 * (1 - _nearest(alike, groups[-1])):
+            yield halves
 
 
 def _mean(alike: np.ndarray, shared: np.ndarray, some: np.ndarray, each: np.ndarray) -> np.ndarray:
@@ -141,11 +165,9 @@ def _mean(alike: np.ndarray, shared: np.ndarray, some: np.ndarray, each: np.ndar
     return (alike[np.ix_(some, each)] * weights).sum(axis=0)[met] / weights.sum(axis=0)[met]
 
 
-def _by_truth(votes: Votes, checked: np.ndarray, *halves: np.ndarray) -> tuple[float, float]:
-    """r₁r₂ and its standard error, from the truth."""
-    counts = np.array([votes.by_choice(1.0 * checked * (votes.truth == x)) for x in (1, -1)])
-    means = np.transpose([counts[..., half].mean(axis=-1) for half in halves], (1, 2, 0))
-    (r,), (seen,) = _correlations(means[:, None])
+def _by_truth(proven: np.ndarray, *halves: np.ndarray) -> tuple[float, float]:
+    """r₁r₂ and its standard error, from each seat's 2 × 2 table of the truth and its votes."""
+    r, seen = _correlations(np.array([proven[..., half].mean(axis=-1) for half in halves]))
     if not seen.all():
         return 0.0, np.inf
     return float(r.prod()), float(np.abs(r[::-1]) @ ((1 - r**2) / np.sqrt(seen)))

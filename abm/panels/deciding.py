@@ -140,7 +140,7 @@ def _cautions(fitted: Fitted, votes: Votes) -> list[str]:
         notes.append(f"Not in the panel, so taken to be typical of it: {some(strangers)}.")
     if quiet := sorted(set(panel.members[list(fitted.silences)]) - set(votes.members)):
         notes.append(f"Silent on every case, which counts as evidence: {some(quiet)}.")
-    if not fitted.silences and (silent := sorted(votes.cases[~votes.answered])):
+    if not fitted.silences and (silent := sorted(np.delete(votes.cases, votes.case))):
         notes.append(f"Decided by the prevalence and costs alone, having no votes: {some(silent)}.")
     if panel.calibration and votes.confidence is None:
         notes.append("There is no confidence here, so each member's usual one is assumed.")

@@ -70,29 +70,32 @@ class ImputingScorer(Scorer):
     def __init__(self, chance: np.ndarray, truth: np.ndarray, checking: Checking, costs: Costs):
         surprise = (truth > 0) - chance
         super().__init__(chance + checking.weight * surprise, costs.loss, costs.prior)
-        self._scatter = checking.weight * (checking.weight - 1) * surprise**2
-        self._heaviest = max(checking.weight.max(), 1)
-        self._chance, self._checking = chance, checking
+        self._checking, self._heavy = checking, np.flatnonzero(checking.weight > 1)
+        weight = checking.weight[self._heavy]
+        self._scatter = weight * (weight - 1) * surprise[self._heavy] ** 2
+        self._unseen = checking.unseen * np.array([chance, 1 - chance]) / chance.size
+        self._prevalence = chance.mean()
 
     def gap(self, verdicts: np.ndarray, others: np.ndarray) -> Moments:
-        return self._widened(
-            super().gap(verdicts, others), sum(self.prices.stakes) * (verdicts - others)
-        )
+        swing = sum(self.prices.stakes) * (verdicts[self._heavy] - others[self._heavy])
+        return self._widened(super().gap(verdicts, others), swing)
 
     def _widened(self, moments: Moments, swing: np.ndarray) -> Moments:
-        """`swing` is how much each case's value depends on its truth."""
+        """`swing` is how much each case that stands for others depends on its truth."""
         return replace(moments, squares=moments.squares + self._scatter @ swing**2)
 
     def _loss(self, verdicts: np.ndarray, moments: Moments) -> LossStats:
         prices, (miss, alarm) = self.prices, self.prices.stakes
-        swing = np.subtract(*prices.bases) + miss * (1 - verdicts) - alarm * verdicts
+        swing = np.subtract(*prices.bases) + miss - (miss + alarm) * verdicts[self._heavy]
         moments = self._widened(moments, swing)
-        stats = prices.loss_stats(moments)
-        low, high = np.add(prices.least, moments.interval(0, prices.width * self._heaviest))
-        unseen, chance = self._checking.unseen, self._chance
+        heaviest = self._checking.weight[self._heavy].max(initial=1)
+        low, high = np.add(prices.least, moments.interval(0, prices.width * heaviest))
         # The model may overrate the mistakes on unseen cases, or miss those that members share.
-        mistakes = miss * chance * (1 - verdicts) + alarm * (1 - chance) * verdicts
-        low -= np.mean(unseen * mistakes) / 2
-        high += max(_MOST_DOUBT * np.mean(unseen * (chance.mean() - chance) * swing), 0)
+        yes = self._unseen @ verdicts
+        no = self._unseen.sum(axis=1) - yes
+        modelled = miss * no[0] + alarm * yes[1]
+        by_chance = miss * no.sum() * self._prevalence + alarm * yes.sum() * (1 - self._prevalence)
+        low, high = low - modelled / 2, high + _MOST_DOUBT * max(by_chance - modelled, 0)
         high = min(high, prices.most) if self._checking.by_votes else prices.most
-        return stats | {"loss_interval": [float(max(low, prices.least)), float(high)]}
+        ends = [float(max(low, prices.least)), float(high)]
+        return prices.loss_stats(moments) | {"loss_interval": ends}

@@ -70,7 +70,9 @@ class Votes:
         """A row for each case, and a column for each `choice`."""
         weights = np.ones(self.case.size) if self.weight is None else self.weight
         shape = (len(self.cases), 3 * self.seats)
-        return coo_array((weights, (self.case.astype(np.int32), self.choice)), shape).tocsr()
+        cells = coo_array((weights, (self.case.astype(np.int32), self.choice)), shape)
+        cells.has_canonical_format = True  # no cell comes twice, and sorting them is slow
+        return cells.tocsr()
 
     def for_choices(self, ballots: np.ndarray) -> np.ndarray:
         """(2, seats) ballots for yes and no, or (seats,) for either, with nothing for neither."""

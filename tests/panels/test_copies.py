@@ -43,7 +43,10 @@ def test_near_copies_do_not_take_over(flips, known, tmp_path):
 
 
 @pytest.mark.parametrize("known", [False, True])
-@pytest.mark.parametrize("accuracies", [[0.97, 0.97, 0.7, 0.7, 0.7], [0.95] * 6, [0.99] * 3, [0.99] * 4, [0.95, 0.95, 0.6]])
+@pytest.mark.parametrize(
+    "accuracies",
+    [[0.97, 0.97, 0.7, 0.7, 0.7], [0.95] * 6, [0.99] * 3, [0.99] * 4, [0.95, 0.95, 0.6]],
+)
 def test_members_who_agree_because_they_are_right_are_no_copies(accuracies, known):
     for seed in range(8):
         table, truth = panel(accuracies, cases=300, seed=seed)

@@ -72,13 +72,14 @@ class Column:
             codes, values = pd.factorize(cells)
         except TypeError:
             raise InputError(f"{source}: {name}: holds lists; give one value a cell") from None
-        whole, missing = values.dtype.kind in "iu", codes.min(initial=0) < 0
-        # pandas gives a missing cell the code -1, which points to the last text.
-        texts = [*map(str if whole else as_text, values.tolist())]
-        if missing:
-            texts.append("")
+        given, whole = values.tolist(), values.dtype.kind in "iu"
+        words = not whole and set(map(type, given)) == {str}
+        texts = [*map(str if whole else str.strip if words else as_text, given)]
+        if codes.min(initial=0) < 0:
+            texts.append("")  # pandas gives a missing cell the code -1, which points to this
         column = cls(source, name, rows, codes, np.array(texts, dtype=object))
-        return column if whole and not missing else column.merged()
+        distinct = len(texts) == len(given) and (whole or texts == given)
+        return column if distinct else column.merged()
 
     @classmethod
     def joined(cls, columns: Sequence["Column"]) -> "Column":
@@ -119,7 +120,7 @@ class Column:
     @property
     def empty(self) -> np.ndarray:
         """Where nothing was typed."""
-        return (self.texts == "")[self.codes]
+        return self._cells_of(self.texts == "")
 
     @cached_property
     def labels(self) -> list[str]:
@@ -140,7 +141,10 @@ class Column:
 
     def has(self, labels: Container[str]) -> np.ndarray:
         """Where the cell is one of these labels."""
-        return np.array([label in labels for label in self.labels], bool)[self.codes]
+        return self._cells_of(np.array([label in labels for label in self.labels], bool))
+
+    def _cells_of(self, texts: np.ndarray) -> np.ndarray:
+        return texts[self.codes] if texts.any() else np.zeros(self.codes.size, bool)
 
     def merged(self) -> Self:
         """With equal texts made one."""

@@ -42,8 +42,14 @@ class InputTable:
 
     def peek(self, place: int) -> Column:
         """A column that may never be used, so that nothing in it is refused."""
-        name = self.names[place] or f"column {place + 1}"
-        return Column.of(self.source, name, self.rows, self.frame.iloc[:, place])
+        if place not in self._columns:
+            name, cells = self.names[place] or f"column {place + 1}", self.frame.iloc[:, place]
+            self._columns[place] = Column.of(self.source, name, self.rows, cells)
+        return self._columns[place]
+
+    @cached_property
+    def _columns(self) -> dict[int, Column]:
+        return {}
 
     def take(self, rows: np.ndarray) -> Self:
         """Only the rows in these places."""

@@ -20,11 +20,11 @@ def _plain(text: str) -> str:
 
 def _folded(texts: np.ndarray) -> np.ndarray:
     """Each text in one spacing and letter case."""
-    whole = "|".join(texts)
+    whole = "|".join(texts.tolist())
     if whole.isascii() and whole.isprintable() and "  " not in whole:
         if whole == whole.lower():
             return texts
-        return np.array([text.lower() for text in texts], dtype=object)
+        return np.array("\n".join(texts).lower().split("\n"), dtype=object)
     return np.array([_plain(text).casefold() for text in texts], dtype=object)
 
 
@@ -37,7 +37,7 @@ def unified(
     the votes that were `cast` show. Ids that are known to be `exact` stay apart.
     """
     folded = _folded(ids.texts)
-    if folded is ids.texts or pd.Index(folded).is_unique:
+    if folded is ids.texts or len(set(folded)) == len(folded):
         return ids, []
 
     def repeats(keys: np.ndarray) -> int:

@@ -99,8 +99,8 @@ def refuse_other_columns(
             table.refuse(f"'{name}' does not look like a member; {_either(name, truth is None)}")
     if not 3 < len(members) <= 50 or options.positive:
         return
-    votes = np.array([each.signs(YES, NO) for each in members.values()], int)
-    total, right = votes.sum(axis=0), 0 if truth is None else truth.signs(YES, NO)
+    votes = np.array([each.signs(YES, NO) for each in members.values()])
+    total, right = votes.sum(axis=0, dtype=np.int8), 0 if truth is None else truth.signs(YES, NO)
     for (place, column), own in zip(members.items(), votes, strict=True):
         lead = total - own
         # No member sides with the others on so many narrow votes, or shares each of their errors.

@@ -60,7 +60,7 @@ def wide_layout(
 
     headers = {role: each.name for role, each in found.items()}
     index = _index(table, places)
-    case = found.setdefault("case", _row_ids(table, index, "count" in places))
+    case = found["case"] = found.get("case") or _row_ids(table, index, "count" in places)
     unused = set(range(len(table.names))).difference(members, *places.values())
     unused -= {x for x in unused if any(table.names[x] == each.name for each in stated.values())}
     notes = [
