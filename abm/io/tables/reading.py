@@ -1,5 +1,6 @@
 """Finding the table in a file or a DataFrame."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -130,6 +131,8 @@ def _read_grid(
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return read_sheet(path, words, sheet)
     text = read_text(path, limit)
+    if "```" in text:
+        text = re.sub(r"(?m)^```\w*(?=\r?$)", "", text)  # the fence around a pasted table
     if not plain_list and is_json(path, text):
         return read_records(path, text, words)
     return read_separated(path, as_tabbed(text) if plain_list else text, words)

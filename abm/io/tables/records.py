@@ -3,6 +3,7 @@
 import json
 import re
 from functools import partial
+from io import StringIO
 from pathlib import Path
 from shlex import quote
 from typing import Any
@@ -54,7 +55,7 @@ def _records(path: Path, text: str, words: set[str]) -> list[tuple[int, Any]]:
     except RecursionError:
         raise _too_deep(path) from None
     found = []
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(StringIO(text, None), 1):
         try:
             found += [(number, _parse(line))] if line.strip() else []
         except json.JSONDecodeError as error:

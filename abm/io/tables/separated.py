@@ -18,8 +18,6 @@ def read_separated(path: Path, text: str, words: set[str]) -> pd.DataFrame:
     """Every cell as text. The separator is the one that shows the most of these header `words`."""
     if "\0" in text:
         raise InputError(f"{path}: is not text; save it as CSV, or name it .xlsx if it is that")
-    if "```" in text:
-        text = re.sub(r"(?m)^```\w*(?=\r?$)", "", text)  # the fence around a pasted table
     start = text[:_LOOKED_AT]
     csv.field_size_limit(max(csv.field_size_limit(), _LOOKED_AT))  # a cell may hold a transcript
 
