@@ -45,7 +45,8 @@ def page(data: Data, most_members: int = 20) -> Page:
     ]
     if scores := {rule: each["brier"] for rule, each in data["reliability"].items()}:
         listed = ", ".join(f"{rule} {number(score, 3)}" for rule, score in scores.items())
-        parts.append(f"Brier score of the probabilities: {listed}.")
+        where = " on the checked cases" if data["basis"] == "reweighted" else ""
+        parts.append(f"Brier score of the probabilities{where}: {listed}.")
     return Page("Fitted panel", parts, data["conclusion"])
 
 
