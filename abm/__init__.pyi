@@ -25,6 +25,8 @@ from .interaction import Interaction as Interaction
 from .model import GroupModel as GroupModel
 from .opinion import Opinion as Opinion
 from .opinion import Skill as Skill
+from .outcomes import Outcome as Outcome
+from .outcomes import Situation as Situation
 from .panels import FitResult as FitResult
 from .panels import decide as decide
 from .panels import fit as fit

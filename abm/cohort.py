@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, PlainValidator, model_validator
 
 from abm.config.errors import BadKey, InputError, suggest
@@ -18,13 +19,14 @@ from abm.config.traits import (
     TraitLike,
     ranges_of,
 )
-from abm.numerics.arrays import Values, is_always
+from abm.numerics.arrays import Floats, Values, is_always
 from abm.opinion import Skill
 from abm.sensors import Sensor
 from abm.task import Task
 from abm.world import Environment
 
 MOST_MEMBERS = 1_000_000
+_MOST_CELLS = 50_000
 NO_CUE = "needs a cue to follow; set world.shared_cue to its accuracy"
 REPORTING_KEYS = ("overconfidence", "confidence_noise", "inflation", "signal_levels")
 
@@ -121,6 +123,12 @@ class Cohort(HasTraits):
         given = self.model_fields_set.intersection(REPORTING_KEYS)
         return any(getattr(self, key) != fields[key].default for key in given)
 
+    def candid(self) -> Self:
+        """The same members, with no misreporting."""
+        if not self.misreports:
+            return self
+        return self.model_copy(update={x: fields_of(Cohort)[x].default for x in REPORTING_KEYS})
+
     def replacing(self, form: type, change: Callable[[Any], Values]) -> Self:
         sensor, own = self.sensor.replacing(form, change), super().replacing(form, change)
         return own if sensor is self.sensor else own.model_copy(update={"sensor": sensor})
@@ -137,6 +145,30 @@ class Cohort(HasTraits):
     def stacked(self) -> Self:
         """The traits of all the members at once, with lists as arrays."""
         return self.replacing(tuple, np.array)
+
+    def on_a_grid(self, step: float, reach: float, spare_axes: int = 0) -> tuple[Self, Floats]:
+        """With an axis for listed members and one for each drawn trait, and each cell's chance.
+
+        `step` and `reach` are in normal scores. Many traits at once get a coarser grid.
+        """
+        traits = self.all_traits()
+        drawn = [key for key, value in traits.items() if isinstance(value, Distribution)]
+        if len(drawn) > 3:
+            reach = min(reach, 15 / len(drawn) + 1)
+            step = max(step, 2 * reach / _MOST_CELLS ** (1 / len(drawn)))
+        axes = 1 + len(drawn) + spare_axes
+
+        def along(axis: int, values: ArrayLike) -> Floats:
+            return np.reshape(values, [-1 if each == axis else 1 for each in range(axes)])
+
+        found = {key: along(0, x) for key, x in traits.items() if isinstance(x, tuple)}
+        weights = along(0, np.ones(self.size if found else 1))
+        for axis, key in enumerate(drawn, 1):
+            values, chances = traits[key].nodes(step, reach)
+            found[key], weights = along(axis, values), weights * along(axis, chances)
+        own = {key: found.pop(key) for key in list(found) if key in fields_of(Cohort)}
+        sensor = self.sensor.model_copy(update=found) if found else self.sensor
+        return self.model_copy(update=own | {"sensor": sensor}), weights
 
     def drawn(self, rng: np.random.Generator, size: int) -> Self:
         """One member's traits in each of `size` replicate groups."""

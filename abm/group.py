@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, islice, pairwise
 
@@ -11,7 +12,7 @@ from abm.cohort import Cohort
 from abm.config.traits import Distribution
 from abm.numerics import tails
 from abm.numerics.arrays import Floats, Values
-from abm.numerics.quadrature import integrate
+from abm.numerics.quadrature import BEYOND, FURTHEST, integrate
 from abm.opinion import Skill
 from abm.task import Task
 from abm.world import Environment, given_noise
@@ -22,20 +23,38 @@ Outcome = Callable[[Floats], Floats]
 The cases alternate between a positive and a negative world.
 """
 
-_DRAWS = 1024
 _MANY = 2000
-_FURTHEST_NOISE = 12.0
-_UNSEEN = 1e-30
-"""More than the chance of any noise beyond that."""
+_STEP = 0.125
+"""Between the normal scores at which one drawn trait is taken."""
+
+
+@dataclass(frozen=True)
+class Shared:
+    """All that members have in common in one decision, besides the state."""
+
+    cue: int = 0
+    """+1 if the shared cue is right and -1 if it is wrong."""
+    quality: float | None = None
+    """The quantile of a shared quality."""
+    noise: float = 0.0
+    """How far the shared noise pushes towards the truth."""
 
 
 class Group:
     """The cohorts in order of name, so that their order in a file changes nothing."""
 
-    def __init__(self, cohorts: dict[str, Cohort], environment: Environment, task: Task) -> None:
+    def __init__(
+        self,
+        cohorts: dict[str, Cohort],
+        environment: Environment,
+        task: Task,
+        fineness: float = 1.0,
+    ) -> None:
+        self.fineness = fineness
         self.cohorts = {name: cohorts[name] for name in sorted(cohorts) if cohorts[name].size}
         self.environment = environment
         self.task = task
+        self._by_quality: dict[float | None, Floats] = {}
         self.size = sum(cohort.size for cohort in self.cohorts.values())
 
     def each(self, stats: Callable[[Cohort], tuple[Values, ...]]) -> np.ndarray:
@@ -45,12 +64,49 @@ class Group:
             if not cohort.has(Distribution):
                 found = stats(cohort.stacked())
             else:
-                samples = (stats(_typical(member)) for member in _distinct(cohort))
-                found = tuple(np.transpose([[np.mean(x) for x in row] for row in samples]))
+                grids = map(self._on_a_grid, _distinct(cohort))
+                means = [[np.sum(chances * x) for x in stats(member)] for member, chances in grids]
+                found = tuple(np.transpose(means))
             columns.append(block := np.empty((len(found), cohort.size)))
             for row, stat in zip(block, found, strict=True):
                 row[:] = stat
         return np.concatenate(columns, axis=1)
+
+    def _on_a_grid(self, member: Cohort) -> tuple[Cohort, Floats]:
+        """Its drawn traits as flat arrays, and the chance of each entry."""
+        member = member.candid()
+        drawn = sum(isinstance(value, Distribution) for value in member.all_traits().values())
+        step = min(_STEP * drawn**2, 0.5) / self.fineness
+        member, chances = member.on_a_grid(
+            step or 1, min(FURTHEST, 4 + 10 * self.fineness / (drawn or 1))
+        )
+        return member.replacing(
+            np.ndarray, lambda x: np.broadcast_to(x, chances.shape).ravel()
+        ), chances.ravel()
+
+    @cached_property
+    def roughness(self) -> float:
+        """A bound on the relative error in any group's error rate that averaging traits leaves."""
+        if not any(cohort.has(Distribution) for cohort in self.cohorts.values()):
+            return 0.0
+        coarser = Group(self.cohorts, self.environment, self.task, 0.7)
+        noises = np.array([-4.3, -1.6, 0.1, 2.2] if self.environment.correlation else [0.0])
+        ours, theirs = (each._given_noise(lambda x: x, noises) for each in (self, coarser))
+        scale = np.maximum(np.maximum(ours, np.array(self.skill.errors)), 1e-300)
+        return float(2 * (np.abs(ours - theirs) / scale).max(axis=(0, 1)).sum() + 1e-8)
+
+    def shared(self) -> list[tuple[float, Shared]]:
+        """Each cue and quality that members may share, with its chance."""
+        accuracy = self.environment.shared_cue
+        cues = [(1.0, 0)] if accuracy is None else [(accuracy, 1), (1 - accuracy, -1)]
+        qualities: list[tuple[float, float | None]] = [(1.0, None)]
+        if self.environment.shared_quality:
+            steps = [cohort.sensor.quality_steps() for cohort in self.cohorts.values()]
+            edges = np.unique(np.concatenate([[0, 1], *steps])).tolist()
+            qualities = [(high - low, (low + high) / 2) for low, high in pairwise(edges)]
+        return [
+            (x * y, Shared(cue, quality)) for x, cue in cues for y, quality in qualities if x * y
+        ]
 
     @cached_property
     def skill(self) -> Skill:
@@ -84,8 +140,8 @@ class Group:
             density = np.exp(-(noises**2) / 2) / np.sqrt(2 * np.pi)
             return density[:, None, None] * self._given_noise(outcome, noises)
 
-        mean, error = integrate(weighted, self._first_cuts(), rtol=precision, atol=_UNSEEN)
-        return mean, error + (_UNSEEN if np.any(np.array(self.skill.errors)) else 0)
+        mean, error = integrate(weighted, self._first_cuts(), rtol=precision, atol=BEYOND)
+        return mean, error + (BEYOND if np.any(np.array(self.skill.errors)) else 0)
 
     def _first_cuts(self) -> list[float]:
         """When members all but move as one, look between the noises at which each turns."""
@@ -93,45 +149,41 @@ class Group:
 
         inner = np.zeros(1)
         if self.environment.correlation > 0.99:
-            turns = np.unique(np.clip(ndtri(self._by_quality[0][1][:2]), -11, 11))
+            turns = np.unique(np.clip(ndtri(self._own()[:2]), -11, 11))
             if 1 < turns.size <= 200:
                 inner = (turns[1:] + turns[:-1]) / 2
-        return [-_FURTHEST_NOISE, *inner.tolist(), _FURTHEST_NOISE]
+        return [-FURTHEST, *inner.tolist(), FURTHEST]
 
     def _given_noise(self, outcome: Outcome, helpful: Floats) -> Floats:
         """(noises, states, figures), for shared noise that pushes this far towards the truth."""
-        rho, accuracy = self.environment.correlation, self.environment.shared_cue
-        cues = [(1.0, 0)] if accuracy is None else [(accuracy, 0), (1 - accuracy, 1)]
-        mean = np.zeros(1)
-        for weight, (misses, alarms, follows, spreads) in self._by_quality:
+        rho, mean = self.environment.correlation, np.zeros(1)
+        for chance, shared in self.shared():
+            misses, alarms, follows, spreads = self._own(shared.quality)
             own = np.array([misses, alarms])
             if rho:
                 own = given_noise(own, rho, -helpful[:, None, None])
                 # The chance is not linear in a trait, so average it, and not the drawn traits.
                 for number in np.unique(spreads[spreads >= 0]).astype(int):
-                    each = given_noise(self._drawn_errors[number], rho, -helpful[:, None, None])
-                    own[:, :, spreads == number] = each.mean(axis=2, keepdims=True)
-            for chance, cue_errs in cues:
-                errors = (follows * cue_errs + (1 - follows) * own).reshape(-1, self.size)
-                mean = mean + weight * chance * outcome(errors).reshape(helpful.size, 2, -1)
+                    for state, (rates, chances) in enumerate(self._drawn_errors[number]):
+                        each = given_noise(rates, rho, -helpful[:, None]) @ chances
+                        own[:, state, spreads == number] = each[:, None]
+            errors = np.minimum(follows * (shared.cue < 0) + (1 - follows) * own, 1).reshape(
+                -1, self.size
+            )
+            mean = mean + chance * outcome(errors).reshape(helpful.size, 2, -1)
         return mean
 
-    @cached_property
-    def _by_quality(self) -> list[tuple[float, Floats]]:
-        """The chance of each shared quality, with every member's own figures at it."""
-        shared = self.environment.shared_quality
-        steps = [cohort.sensor.quality_steps() for cohort in self.cohorts.values() if shared]
-        edges = np.unique(np.concatenate([[0, 1], *steps]))
+    def _own(self, quality: float | None = None) -> Floats:
+        """Each member's own error rates, its chance of following the cue, and its spread."""
 
-        def at(quantile: float) -> Floats:
-            def stats(cohort: Cohort) -> tuple[Values, ...]:
-                sensor = cohort.sensor.at_quality(quantile) if shared else cohort.sensor
-                skill = sensor.skill(self.task)
-                return skill.miss_rate, skill.false_alarm_rate, cohort.follows_shared_cue
+        def stats(cohort: Cohort) -> tuple[Values, ...]:
+            sensor = cohort.sensor if quality is None else cohort.sensor.at_quality(quality)
+            skill = sensor.skill(self.task)
+            return skill.miss_rate, skill.false_alarm_rate, cohort.follows_shared_cue
 
-            return np.vstack([self.each(stats), self._spread_numbers()])
-
-        return [(high - low, at((low + high) / 2)) for low, high in pairwise(edges)]
+        if quality not in self._by_quality:
+            self._by_quality[quality] = np.vstack([self.each(stats), self._spread_numbers()])
+        return self._by_quality[quality]
 
     def _spread_numbers(self) -> list[int]:
         """For each member, its place in `_drawn_errors`, or -1 if it draws no trait."""
@@ -147,15 +199,17 @@ class Group:
         return numbers
 
     @cached_property
-    def _drawn_errors(self) -> list[Floats]:
-        """A sample of the chances of a miss and a false alarm, for each distinct drawn member."""
+    def _drawn_errors(self) -> list[list[tuple[np.ndarray, np.ndarray]]]:
+        """For each distinct drawn member and state, its possible error rates and their chances."""
         drawn = [cohort for cohort in self.cohorts.values() if cohort.has(Distribution)]
-        members = [each for cohort in drawn for each in _distinct(cohort)]
-        found, kept = [], _DRAWS if len(members) <= 8 else 32
-        for member in members:
-            skill = _typical(member).sensor.skill(self.task)
-            rates = [np.broadcast_to(x, _DRAWS) for x in (skill.miss_rate, skill.false_alarm_rate)]
-            found.append(np.sort(rates).reshape(2, kept, -1).mean(axis=2))
+        found = []
+        for member, chances in (self._on_a_grid(x) for cohort in drawn for x in _distinct(cohort)):
+            skill = member.sensor.skill(self.task)
+            rates = (
+                np.broadcast_to(x, chances.size) for x in (skill.miss_rate, skill.false_alarm_rate)
+            )
+            distinct = (np.unique(each, return_inverse=True) for each in rates)
+            found.append([(values, np.bincount(place, chances)) for values, place in distinct])
         return found
 
     def best_quorum(self) -> int:
@@ -179,17 +233,11 @@ class Group:
 
     def _thinned(self, size: int) -> "Group":
         """An even sample of these members, good only for `average` under shared errors."""
-        thin, order = copy(self), np.lexsort(self._by_quality[0][1][:3])
+        thin, order = copy(self), np.lexsort(self._own()[:3])
         kept = order[((np.arange(size) + 0.5) * self.size / size).astype(int)]
-        thin.size, thin._by_quality = size, [(p, each[:, kept]) for p, each in self._by_quality]
+        thin.size, thin._by_quality = size, {None: self._own()[:, kept]}
         return thin
 
 
 def _distinct(cohort: Cohort) -> list[Cohort]:
     return cohort.members() if cohort.has(tuple) else [cohort]
-
-
-def _typical(member: Cohort) -> Cohort:
-    """Evenly spaced quantiles of each drawn trait, paired off in a fixed shuffled order."""
-    shuffler, shares = np.random.default_rng(0), (np.arange(_DRAWS) + 0.5) / _DRAWS
-    return member.replacing(Distribution, lambda each: each.quantile(shuffler.permutation(shares)))

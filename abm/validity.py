@@ -4,6 +4,8 @@ This is the one place that decides. It allows only what it names, so a new key, 
 is simply simulated until it is added here.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from abm import probes
@@ -12,13 +14,14 @@ from abm.config.kinds import MemberKind, has_last_word, is_built_in, overridden,
 from abm.config.settings import Settings, fields_of
 from abm.config.traits import Distribution
 from abm.interaction import Component, Learning
-from abm.pools import Pool
+from abm.pools import Pool, Strongest, Sum
 from abm.rules import Confidence, Evidence, Rule
 from abm.scenario.definition import Scenario
 from abm.sensors import Accuracy, Diffusion, Gaussian, Sensor
 
 MOST_CORRELATED = 5000
-_WORLD_KEYS = ("prior", "correlation", "shared_cue")
+MOST_LISTED = 3_000_000
+_WORLD_KEYS = ("prior", "correlation", "shared_cue", "shared_quality")
 _COHORT_KEYS = ("count", "sensor", "agent", "follows_shared_cue", *REPORTING_KEYS)
 
 
@@ -57,27 +60,86 @@ def own_obstacle(scenario: Scenario, rule: Rule) -> str | None:
 
 
 def _beyond_the_method(scenario: Scenario, rule: Rule) -> str | None:
-    """It covers sums of fixed members' votes, or of their normal evidence."""
-    if reason := _against_fixed_members(scenario, rule):
+    """It covers members who are independent, given the state and what they share."""
+    if reason := _against_independence(scenario, rule):
         return reason
-    sensors = [cohort.sensor for cohort in _cohorts(scenario)]
-    if all(map(only_votes, sensors)):
+    if all_have_two_ballots(scenario, rule):
         if scenario.world.correlation and scenario.size > MOST_CORRELATED:
             return f"correlation is worked out only for up to {MOST_CORRELATED:,} members"
-    elif scenario.world.correlation:
-        return "shared errors are worked out only for a shared cue and for accuracy members"
-    elif not (rule.votes_only or _sums_normal_evidence(scenario, rule)):
-        return "it depends on each member's confidence, not only on the votes"
+        return None
+    if sums_normal_evidence(scenario, rule):
+        return None
+    if (
+        owner(type(rule), "for_skills") is not Rule
+        and scenario.draws_traits
+        and scenario.world.correlation
+    ):
+        return "each member's weight depends on what the others drew"
+    for cohort in _cohorts(scenario):
+        own = type(cohort.sensor)
+        if is_built_in(own) and not (rule.votes_only or _lists_outcomes(cohort.sensor)):
+            return f"the {own.kind} sensor does not list its outcomes"
+    if sum(_listed(scenario, rule, each) for each in _cohorts(scenario)) > MOST_LISTED:
+        return "its members' traits and confidences combine in too many ways"
     return None
 
 
-def _against_fixed_members(scenario: Scenario, rule: Rule) -> str | None:
+def all_have_two_ballots(scenario: Scenario, rule: Rule) -> bool:
+    """Whether each member casts one fixed ballot for a yes and one for a no."""
+    return all(
+        (rule.votes_only or (hearing(rule, cohort).bare and not cohort.misreports))
+        and not (rule.uses_skill and cohort.candid().has(Distribution))
+        for cohort in _cohorts(scenario)
+    )
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """How little of a cohort's opinions a rule depends on, which shortens the list of them."""
+
+    only_vote: bool
+    bare: bool
+    """Nothing but the vote, and the llr that the member's record gives it."""
+    pools_noise: bool
+    """Nothing but a noisy llr, so that it does not matter which traits and outcome gave that."""
+
+
+def hearing(rule: Rule, cohort: Cohort) -> Hearing:
+    """What this rule hears of these members."""
+    sensor, ours = cohort.sensor, is_built_in(owner(type(rule), "ballot"))
+    bare = rule.votes_only or only_votes(sensor)
+    if isinstance(sensor, Diffusion) and is_plain(sensor, Diffusion) and not _follows_cue(cohort):
+        # With one quality, every path that reaches a bound is equally sure.
+        bare |= ours and sensor.deadline is None and not sensor.quality_steps().size
+    noise = cohort.confidence_noise
+    wide = not isinstance(noise, Distribution) and bool(np.min(noise) >= 0.02)
+    return Hearing(rule.votes_only, bare, ours and wide and not rule.votes_only)
+
+
+def _lists_outcomes(sensor: Sensor) -> bool:
+    return only_votes(sensor) or owner(type(sensor), "outcomes") is not Sensor
+
+
+def _listed(scenario: Scenario, rule: Rule, cohort: Cohort) -> float:
+    """Roughly how many ballots a calculation has to weigh."""
+    heard = hearing(rule, cohort)
+    cohort = cohort.candid() if heard.only_vote else cohort
+    own = 25.0 ** sum(isinstance(value, Distribution) for value in cohort.all_traits().values())
+    own *= 10 if heard.bare else 200 * (1 + len(cohort.sensor.quality_steps()))
+    if heard.pools_noise:
+        own += 2000
+    else:
+        own *= (4 if cohort.signal_levels else 1) * (60 if cohort.confidence_noise != 0 else 1)
+    # Each kind of member takes a Fourier transform besides.
+    kinds = cohort.size if cohort.has(tuple) else 1
+    return kinds * (own + 200) * (20 if scenario.world.correlation else 1)
+
+
+def _against_independence(scenario: Scenario, rule: Rule) -> str | None:
     for each in scenario.interactions:
         if is_built_in(type(each)) and (reason := each.obstacle(rule)):
             return reason
     cohorts = _cohorts(scenario)
-    if any(cohort.has(Distribution) for cohort in cohorts):
-        return "traits are drawn from a distribution"
     if not all(cohort.sensor.exact_skill for cohort in cohorts):
         return "a sensor's accuracy is known only by simulation"
     others = [f"world.{key}" for key in _set_besides(scenario.world, _WORLD_KEYS)]
@@ -95,10 +157,12 @@ def _follows_cue(cohort: Cohort) -> bool:
 
 
 def _is_normal(cohort: Cohort) -> bool:
-    return is_plain(cohort.sensor, Gaussian) and not _follows_cue(cohort)
+    plain = is_plain(cohort.sensor, Gaussian) and not _follows_cue(cohort)
+    return plain and not (cohort.misreports or cohort.has(Distribution))
 
 
-def _sums_normal_evidence(scenario: Scenario, rule: Rule) -> bool:
+def sums_normal_evidence(scenario: Scenario, rule: Rule) -> bool:
+    """Whether the rule adds up llr that are all normal."""
     return (
         owner(type(rule), "ballot") in (Confidence, Evidence)
         and is_built_in(owner(type(rule), "pool"))
@@ -117,35 +181,59 @@ def _against_own_code(scenario: Scenario, rule: Rule) -> str | None:
             if reason := each.obstacle(rule) if vouched else Component().obstacle(rule):
                 return f"{reason} through [{each.kind}]" if reason == "members interact" else reason
     for cohort in _cohorts(scenario):
-        if not is_built_in(type(cohort.sensor)) and (reason := _against_sensor(scenario, cohort)):
+        if not is_built_in(type(cohort.sensor)) and (
+            reason := _against_sensor(scenario, cohort, rule)
+        ):
             return reason
     return None if is_built_in(type(rule)) else _against_rule(scenario, rule)
 
 
-def _against_sensor(scenario: Scenario, cohort: Cohort) -> str | None:
-    own = type(cohort.sensor)
-    if changed := overridden(own, since=owner(own, "skill")) - {"drifted"}:
+def _against_sensor(scenario: Scenario, cohort: Cohort, rule: Rule) -> str | None:
+    own, task = type(cohort.sensor), scenario.task
+    graded = not (rule.votes_only or only_votes(cohort.sensor))
+    if changed := overridden(own, since=owner(own, "skill")) - {"drifted", "outcomes"}:
         return f"{own.__name__} overrides `{min(changed)}` but inherits `skill`"
-    if not overridden(own) or cohort.has(Distribution):
+    if graded and not _lists_outcomes(cohort.sensor):
+        return f"{own.__name__} has no `outcomes`, so its confidence cannot be listed"
+    if graded and (changed := overridden(own, owner(own, "outcomes")) - {"drifted", "skill"}):
+        return f"{own.__name__} overrides `{min(changed)}` but inherits `outcomes`"
+    if not overridden(own):
         return None
+    if scenario.world.shared_quality:
+        return f"{own.__name__} may make any use of the shared quality"
     for sensor in probes.a_few(cohort):
-        if scenario.world.shared_cue is not None and probes.heeds_the_cue(sensor, scenario.task):
+        if scenario.world.shared_cue is not None and probes.heeds_the_cue(sensor, task):
             return f"{own.__name__} reads the shared cue, so its members are not independent"
-        if not probes.votes_match_skill(sensor, scenario.task):
+        if not probes.votes_match_skill(sensor, task, scenario.world.correlation):
             return f"the votes of {own.__name__} do not match its `skill`"
+        if graded and not probes.opinions_match_outcomes(sensor, task, scenario.world.correlation):
+            return f"the opinions of {own.__name__} do not match its `outcomes`"
+    if not all_have_two_ballots(scenario, rule) and not probes.takes_a_grid(cohort, task, graded):
+        return f"{own.__name__} does not take traits that are arrays with several axes"
     return None
 
 
 def _against_rule(scenario: Scenario, rule: Rule) -> str | None:
-    own = type(rule)
+    own, two = type(rule), all_have_two_ballots(scenario, rule)
     if not is_built_in(owner(own, "pool")):
         pool = type(rule.prepare(scenario.group).pool(0, scenario.size, scenario.task))
         if pool.sides is Pool.sides or not has_last_word(pool, "sides"):
             return f"its pool, {pool.__name__}, has no exact form"
+        if not two and pool not in (Sum, Strongest):
+            return f"the exact form of its pool, {pool.__name__}, is for two ballots a member"
     if not is_built_in(owner(own, "for_skills")):
         return f"{own.__name__} changes with the members' skills"
-    if not _follows_the_vote(scenario, rule):
+    if (two or rule.votes_only) and not _follows_the_vote(scenario, rule):
         return f"the ballot of {own.__name__} depends on more than the vote"
+    if not two and not is_built_in(owner(own, "ballot")):
+        timed = all(
+            isinstance(x.sensor, Diffusion) and not _follows_cue(x) for x in _cohorts(scenario)
+        )
+        normal = all(
+            isinstance(x.sensor, Gaussian) and not _follows_cue(x) for x in _cohorts(scenario)
+        )
+        if not probes.weighs_each_alone(rule.prepare(scenario.group), scenario.task, timed, normal):
+            return f"the ballot of {own.__name__} does not follow from each opinion alone"
     return None
 
 
@@ -158,8 +246,10 @@ def _follows_the_vote(scenario: Scenario, rule: Rule) -> bool:
 def closed_form_obstacle(scenario: Scenario) -> str | None:
     """Why the group's ln B is not a normal part plus a sum over independent votes, if it is not."""
     rule, cohorts = Confidence(), _cohorts(scenario)
-    if reason := _against_fixed_members(scenario, rule):
+    if reason := _against_independence(scenario, rule):
         return reason
+    if any(cohort.misreports or cohort.has(Distribution) for cohort in cohorts):
+        return "traits are drawn, or confidence is misreported"
     if any(map(_follows_cue, cohorts)):
         return "members share a cue"
     if not all(only_votes(cohort.sensor) or _is_normal(cohort) for cohort in cohorts):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from statistics import NormalDist
 from typing import Annotated, Any, ClassVar, Self
 
@@ -13,7 +13,8 @@ from pydantic_core import core_schema
 
 from abm.config.errors import BadKey, if_percent
 from abm.config.settings import Choice, Settings, as_key, fields_of
-from abm.numerics.arrays import Values
+from abm.numerics.arrays import Floats, Values
+from abm.numerics.quadrature import normal_nodes
 
 LARGEST = 1e6
 SMALLEST = 1e-6
@@ -38,9 +39,35 @@ class Distribution(Choice):
         """The value that this share of members falls below."""
         raise NotImplementedError
 
+    def exceeded_by(self, share: Values) -> Values:
+        """The value that this share of members is above, for shares too small to take from 1."""
+        return self.quantile(1 - share)
+
+    def nodes(self, step: float, reach: float) -> tuple[Floats, Floats]:
+        """Ascending values and their chances: its quantiles at evenly spaced normal scores."""
+        return _nodes(self, step, reach)
+
     def draw(self, rng: np.random.Generator, size: int) -> Values:
         """By inversion, so that neighbouring points of a sweep share their draws."""
         return self.quantile(rng.random(size))
+
+
+@lru_cache(256)
+def _nodes(spread: Distribution, step: float, reach: float) -> tuple[Floats, Floats]:
+    from scipy.special import ndtr
+
+    scores, chances = normal_nodes(step, reach)
+    tail = ndtr(scores[: scores.size // 2])
+    values = np.append(spread.quantile(tail), np.flip(spread.exceeded_by(tail)))
+    # Towards a limit the values hardly differ, and one can stand for them all.
+    close = 1e-7 * np.ptp(values[np.abs(scores) < 1 + step])
+    first = max(int(np.searchsorted(values, values[0] + close, "right")) - 1, 0)
+    last = max(int(np.searchsorted(values, values[-1] - close)), first)
+    starts = np.append(0, np.arange(first + 1, last + 1))
+    totals = np.add.reduceat(chances, starts)
+    return np.clip(
+        np.add.reduceat(chances * values, starts) / totals, values[0], values[-1]
+    ), totals
 
 
 class Uniform(Distribution):
@@ -57,8 +84,9 @@ def _truncated_normal(share: Values, mean: float, sd: float, low: float, high: f
 
     if sd == 0:
         return np.full_like(share, mean)
-    below, above = ndtr((low - mean) / sd), ndtr((high - mean) / sd)
-    return mean + sd * ndtri(below + share * (above - below))
+    side = -1 if low > mean else 1  # so that the chances are small, and keep their digits
+    first, last = ndtr(side * (low - mean) / sd), ndtr(side * (high - mean) / sd)
+    return mean + side * sd * ndtri(first + share * (last - first))
 
 
 def _check_reach(key: str, mean: float, sd: float, low: float, high: float) -> None:
@@ -84,6 +112,10 @@ class Normal(Distribution):
         values = _truncated_normal(share, self.mean, self.sd, self.low, self.high)
         return np.clip(values, self.low, self.high)
 
+    def exceeded_by(self, share: Values) -> Values:
+        values = -_truncated_normal(share, -self.mean, self.sd, -self.high, -self.low)
+        return np.clip(values, self.low, self.high)
+
 
 class Lognormal(Distribution):
     """Its logarithm is normal with mean `mu` and sd `sigma`; truncated to `low` and `high`."""
@@ -106,6 +138,11 @@ class Lognormal(Distribution):
         values = np.exp(_truncated_normal(share, *self._on_log_scale()))
         return np.clip(values, self.low, self.high)
 
+    def exceeded_by(self, share: Values) -> Values:
+        mu, sigma, low, high = self._on_log_scale()
+        values = np.exp(-_truncated_normal(share, -mu, sigma, -high, -low))
+        return np.clip(values, self.low, self.high)
+
 
 class Beta(Distribution):
     """Beta with shapes `a` and `b`, stretched from `low` to `high`."""
@@ -120,6 +157,11 @@ class Beta(Distribution):
         from scipy.special import betaincinv
 
         return self.low + betaincinv(self.a, self.b, share) * (self.high - self.low)
+
+    def exceeded_by(self, share: Values) -> Values:
+        from scipy.special import betaincinv
+
+        return self.high - betaincinv(self.b, self.a, share) * (self.high - self.low)
 
     def draw(self, rng: np.random.Generator, size: int) -> Values:
         # Inversion would be thirty times slower.

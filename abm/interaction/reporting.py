@@ -18,13 +18,8 @@ if TYPE_CHECKING:
 class Misreporting(Component):
     """Set by each cohort's keys. It is always present, since a member may `become` a liar."""
 
-    from_the_start: bool
-    """Whether the scenario gives any cohort such a key."""
-
-    def obstacle(self, rule: Rule) -> str | None:
-        if self.from_the_start and rule.hears_confidence:
-            return "members misreport their confidence"
-        return None
+    def obstacle(self, rule: Rule) -> None:
+        """Each member misreports by itself, which only lengthens the list of its ballots."""
 
     def on_believe(self, member: "Member", llr: Floats) -> Floats:
         traits, step = member.traits, member.model.steps

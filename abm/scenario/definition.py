@@ -214,7 +214,7 @@ class Scenario(Settings):
         found: list[Component] = []
         if self.world.shared_cue is not None:
             found.append(SharedCue(self.world.shared_cue))
-        found.append(Misreporting(any(x.misreports and x.size for x in self.members.values())))
+        found.append(Misreporting())
         return [*found, *self.tables.values()]
 
     @property

@@ -8,6 +8,7 @@ from abm.config.settings import Choice
 from abm.config.traits import HasTraits
 from abm.numerics.arrays import Floats, Values
 from abm.opinion import Opinion, Skill
+from abm.outcomes import Outcome, Situation
 from abm.task import Task
 from abm.world import World
 
@@ -55,6 +56,13 @@ class Sensor(HasTraits, Choice):
 
     def skill(self, task: Task) -> Skill:
         """How often the vote is right in each state."""
+        raise NotImplementedError
+
+    def outcomes(self, given: Situation) -> list[Outcome]:
+        """Every opinion that `sense` may give in one state, with its chance.
+
+        It is optional, and gives an exact loss to the rules that read confidence.
+        """
         raise NotImplementedError
 
     def drifted(self, change: Values) -> Self:

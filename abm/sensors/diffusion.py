@@ -10,6 +10,7 @@ from abm.config.errors import BadKey
 from abm.config.traits import LARGEST, NonNegative, OptionalPositive, Positive
 from abm.numerics.arrays import Floats, Values, sign
 from abm.opinion import NEARLY_ONE, Opinion, Skill
+from abm.outcomes import Outcome, Situation
 from abm.sensors.base import Sensor
 from abm.task import Task
 from abm.world import World
@@ -119,7 +120,42 @@ class Diffusion(Sensor):
         from abm.sensors import wiener
 
         gain = self.drift / self.noise**2
-        return wiener.llr(gain * position, gain * self.drift * time, *self.mixture())
+        evidence, budget = np.broadcast_arrays(gain * position, gain * self.drift * time)
+        return wiener.llr(evidence.ravel(), budget.ravel(), *self.mixture()).reshape(evidence.shape)
+
+    def outcomes(self, given: Situation) -> list[Outcome]:
+        """For each quality and side: the times at that bound, and the places at the deadline."""
+        from abm.sensors import passage
+
+        met = self if given.shared_quality is None else self.at_quality(given.shared_quality)
+        scale = self._scale()
+        unit, found = (scale / self.noise) ** 2, []
+        deadline, bounded = self._deadline / unit, self.bound is not None
+
+        def add(chances: Floats, side: int, position: Values, time: Values) -> None:
+            position, time = np.broadcast_arrays(position * scale, time * unit, chances)[:2]
+            found.append(Outcome(chances, side, self.llr(position, time), time))
+
+        for quality, chance in zip(*met.mixture(), strict=True):
+            drift = given.state * quality * self.drift * unit / scale
+            if bounded:
+                logs, weights = given.between(
+                    *np.log(passage.times(np.abs(drift), deadline, given.reach))
+                )
+                time = np.exp(logs)
+                either = chance * weights * time * passage.time_density(time, np.abs(drift))
+                for side in (1, -1):
+                    add(either * passage.chance_of_side(side * drift), side, side, time)
+            for side in (1, -1) if self.deadline is not None else ():
+                ends = passage.places(side * drift, deadline, given.reach, bounded)
+                place, weights = given.between(*ends)
+                density = passage.place_density(place, side * drift, deadline, bounded)
+                add(chance * weights * density, side, side * place, deadline)
+        return found
+
+    def _scale(self) -> Values:
+        """The unit of evidence: the bound, or else the spread at the deadline."""
+        return self.noise * np.sqrt(self._deadline) if self.bound is None else self.bound
 
     def skill(self, task: Task) -> Skill:
         accuracy = np.clip(self._ends_with_the_drift(1), 0.5, 1)

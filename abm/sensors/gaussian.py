@@ -1,5 +1,6 @@
 """Signal detection theory's observer, which is also Turing's model of evidence."""
 
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from pydantic import Field
 from abm.config.traits import LARGEST, NonNegative, OptionalReal
 from abm.numerics.arrays import Values
 from abm.opinion import Opinion, Skill
+from abm.outcomes import Outcome, Situation
 from abm.sensors.base import Sensor
 from abm.task import Task
 from abm.world import World
@@ -38,6 +40,19 @@ class Gaussian(Sensor):
         cue = world.noise(rng)
         cue += world.state * (self.d_prime / 2)
         return Opinion(vote=cue > self._criterion(world.task), llr=self.d_prime * cue)
+
+    def outcomes(self, given: Situation) -> list[Outcome]:
+        mean = given.state * self.d_prime / 2
+        criterion, found = self._criterion(given.task), []
+        # Cut where the vote changes, and where the llr changes its sign.
+        cuts = [-np.inf, np.minimum(criterion, 0), np.maximum(criterion, 0), np.inf]
+        for (low, high), yes in zip(
+            pairwise(cuts), (False, np.less(criterion, 0), True), strict=True
+        ):
+            if not np.array_equal(low, high):
+                noise, chances = given.noise(low - mean, high - mean)
+                found.append(Outcome(chances, 2 * yes - 1, self.d_prime * (mean + noise)))
+        return found
 
     def drifted(self, change: Values) -> Self:
         d_prime = np.minimum(self.d_prime * np.exp(change), LARGEST)

@@ -1,0 +1,132 @@
+"""A rule's chance of error in one state, from lists of ballots refined until it settles."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from abm.exact.ballots import BallotLists
+from abm.group import Group, Shared
+from abm.numerics.arrays import Floats
+from abm.numerics.convolution import Tail, above
+from abm.numerics.maxima import strongest_is_positive
+from abm.numerics.mixtures import Mixtures
+from abm.numerics.quadrature import mean_over_normal
+from abm.pools import Pool, Sum
+from abm.rules import Rule
+
+FINENESS = (0.7, 1.0, 2.0, 4.0, 8.0, 16.0)
+TOLERANCE = 1e-3
+"""For the error that we state, which is more than the real one."""
+_LEAST_ERROR = 1e-4
+_MOST_VALUES = 10**6
+
+
+class Solver:
+    """Solves each distinct sum or maximum of one group once."""
+
+    def __init__(self, group: Group) -> None:
+        self._lists = BallotLists(group)
+        self._solved: dict[bytes, tuple[float, float]] = {}
+
+    def solve(self, rule: Rule, pool: Pool) -> tuple[Floats, Floats]:
+        """The chances of a miss and of a false alarm, and the error in each."""
+        found = []
+        for state in (1, -1):
+            rate = _ErrorRate(self._lists, rule, pool, state)
+            if (key := rate.fingerprint()) not in self._solved:
+                self._solved[key] = rate.solve()
+            found.append(self._solved[key])
+        rates, errors = np.transpose(found)
+        return rates, errors
+
+
+@dataclass
+class _ErrorRate:
+    """Each method that takes `shared` is for members who are independent given that."""
+
+    lists: BallotLists
+    rule: Rule
+    pool: Pool
+    state: int
+
+    def _ballots(self, shared: Shared, fineness: float) -> Mixtures:
+        """Signed so that a large one is wrong."""
+        ballots = self.lists.of(self.rule, self.state, shared, fineness)
+        self._values = ballots.values.size
+        return ballots.mirrored() if self.state > 0 else ballots
+
+    @property
+    def _terms(self) -> tuple[float, float]:
+        """The threshold for those, and the share of ties that are wrong."""
+        pool = self.pool
+        return -self.state * pool.threshold, 1 - pool.tie if self.state > 0 else pool.tie
+
+    def fingerprint(self) -> bytes:
+        """Equal where the errors are: both states may mirror each other, and rules be alike."""
+        marks: list[float] = [isinstance(self.pool, Sum)]
+        for _, shared in self.lists.group.shared():
+            ballots = self._ballots(replace(shared, noise=0.37), FINENESS[1])
+            finite = np.isfinite(ballots.values)
+            scale = np.abs(ballots.values[finite]).max(initial=0) or 1
+            values = np.where(finite, ballots.values / scale, 2 * np.sign(ballots.values))
+            terms = (
+                np.sqrt(ballots.chances) * np.cos(7 * values + 1)
+                + np.sin(5 * values + 2) / values.size
+            )
+            marks += [*ballots.by_kind(terms), np.log(ballots.chances) @ values / values.size]
+            marks += [self._terms[0] / scale, 0.5 if ballots.widths.all() else self._terms[1]]
+        return (np.round(marks, 11) + 0.0).tobytes()
+
+    def _tail(self, shared: Shared, fineness: float) -> Tail:
+        threshold, tie = self._terms
+        if np.isinf(threshold):
+            return Tail(-threshold)
+        ballots = self._ballots(shared, fineness)
+        if isinstance(self.pool, Sum):
+            return above(ballots, threshold, tie, self.pool.tolerance, fineness)
+        return strongest_is_positive(ballots, self.pool.tolerance, fineness)
+
+    def solve(self) -> tuple[float, float]:
+        """The chance, and an estimate of its error."""
+        group, found = self.lists.group, np.zeros(2)
+        for chance, shared in group.shared():
+            over = self._over_noise if group.environment.correlation else self._settled
+            found += chance * np.array(over(shared)[:2])
+        return min(found[0], 1.0), min(found[1], 1.0)
+
+    def _settled(self, shared: Shared) -> tuple[float, float, float]:
+        """The chance, its error, and the fineness that it took."""
+        before, change = None, np.inf
+        for fineness in FINENESS:
+            tail = self._tail(shared, fineness)
+            chance = float(ndtr(tail.score))
+            if tail.exact and not self.lists.is_rough(self.rule, fineness):
+                return chance, 0.0, fineness
+            if before is not None:
+                # Two results may agree by luck, so the change before that counts a little too.
+                last, change = change, abs(chance - before)
+                luck = 0.0 if np.isinf(last) else last / 8
+                error = max(2 * change, luck, _LEAST_ERROR * chance) + tail.doubt * min(
+                    chance, 1 - chance
+                )
+                beyond_reach = chance == 0 and fineness < 4
+                if (
+                    error <= TOLERANCE * chance and not beyond_reach
+                ) or 3 * self._values > _MOST_VALUES:
+                    break
+            before = chance
+        return chance, error, fineness
+
+    def _over_noise(self, shared: Shared) -> tuple[float, float]:
+        """The mean over the shared noise, as finely as its likeliest value in an error needs."""
+
+        def at(fineness: float) -> Callable[[float], float]:
+            return lambda noise: self._tail(replace(shared, noise=noise), fineness).score
+
+        chance, error, likeliest = mean_over_normal(at(FINENESS[1]), TOLERANCE / 5)
+        there, doubt, fineness = self._settled(replace(shared, noise=likeliest))
+        if fineness > FINENESS[1]:
+            chance, error, _ = mean_over_normal(at(fineness), TOLERANCE / 5)
+        return chance, error + chance * (_LEAST_ERROR + (doubt / there if there else 0))
