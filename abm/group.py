@@ -76,7 +76,7 @@ class Group:
         """Its drawn traits as flat arrays, and the chance of each entry."""
         member = member.candid()
         drawn = sum(isinstance(value, Distribution) for value in member.all_traits().values())
-        step = min(_STEP * drawn**2, 0.5) / self.fineness
+        step = min(_STEP * drawn, 0.5) / self.fineness
         member, chances = member.on_a_grid(
             step or 1, min(FURTHEST, 4 + 10 * self.fineness / (drawn or 1))
         )
@@ -140,14 +140,17 @@ class Group:
             density = np.exp(-(noises**2) / 2) / np.sqrt(2 * np.pi)
             return density[:, None, None] * self._given_noise(outcome, noises)
 
-        mean, error = integrate(weighted, self._first_cuts(), rtol=precision, atol=BEYOND)
+        # Unlike members are added up in ways that depend on how many cases there are.
+        alike = not np.ptp(self._own(), axis=1).any()
+        at_once = 12 if alike and self.size <= _MANY else 1
+        mean, error = integrate(weighted, self._first_cuts(), precision, BEYOND, at_once)
         return mean, error + (BEYOND if np.any(np.array(self.skill.errors)) else 0)
 
     def _first_cuts(self) -> list[float]:
         """When members all but move as one, look between the noises at which each turns."""
         from scipy.special import ndtri
 
-        inner = np.zeros(1)
+        inner = np.array([-6.0, -3.0, 0.0, 3.0])
         if self.environment.correlation > 0.99:
             turns = np.unique(np.clip(ndtri(self._own()[:2]), -11, 11))
             if 1 < turns.size <= 200:

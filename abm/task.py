@@ -19,9 +19,10 @@ LARGEST_LOSS = 1e15
 def log_ratio(above: Values, below: Values) -> Values:
     """ln(above / below), infinite for a certainty, and 0 for the 0/0 of what never happens."""
     with np.errstate(all="ignore"):
-        ratio = np.log(np.divide(above, below))
-    never = ratio != ratio
-    return np.where(never, 0.0, ratio)[()] if never.any() else ratio
+        ratio = np.divide(above, below)
+        ratio = np.log(ratio, out=ratio if ratio.ndim else None)
+    some_never = ratio.size and np.isnan(ratio.max())
+    return np.where(np.isnan(ratio), 0.0, ratio)[()] if some_never else ratio
 
 
 def _loss(default: float, description: str) -> Any:

@@ -37,6 +37,13 @@ class Environment(Settings):
         return not (self.correlation or self.shared_quality or self.shared_cue is not None)
 
 
+def normals(rng: np.random.Generator, size: int) -> Floats:
+    """Independent standard normal draws, several times faster than `rng.standard_normal`."""
+    from abm.numerics import draws, kernels
+
+    return draws.noise(kernels.fresh_key(rng), np.zeros(size, np.int8), 0.0, 1.0, 0.0, 0.0)
+
+
 def given_noise(chance: Values, correlation: float, shared_noise: Values) -> Floats:
     """A member's chance of a vote, once the shared noise is known to push so far towards it."""
     from scipy.special import ndtr, ndtri
@@ -90,7 +97,7 @@ class World:
         world.state = world.flip(model.stream("state"), chance, chance)
         world.state = world.state.astype(model.vote_type, copy=False)
         if environment.correlation:
-            world.shared_noise = model.stream("noise").standard_normal(size)
+            world.shared_noise = normals(model.stream("noise"), size)
         if environment.shared_quality:
             world.shared_quality = world.uniform(model.stream("quality"))
         return world
@@ -121,10 +128,28 @@ class World:
 
         return kernels.uniforms(kernels.fresh_key(rng), self.size)
 
-    def noise(self, rng: np.random.Generator) -> Floats:
-        """One member's standard normal noise, correlated with the other members'."""
-        noise = rng.standard_normal(self.size)
-        if self.shared_noise is not None:
-            noise *= np.sqrt(1 - self.correlation)
-            noise += np.sqrt(self.correlation) * self.shared_noise
-        return noise
+    def noise(self, rng: np.random.Generator, signal: Values = 0.0) -> Floats:
+        """One member's standard normal noise, correlated with others', plus state × `signal`."""
+        from abm.numerics import draws, kernels
+
+        return draws.noise(kernels.fresh_key(rng), self.state, signal, *self._noise_parts)
+
+    def noisy_flip(
+        self, rng: np.random.Generator, sensitivity: Values, specificity: Values
+    ) -> Signs:
+        """Votes that are right with one chance in each state, with errors that follow `noise`."""
+        from abm.numerics import draws, kernels
+
+        positive = draws.normal_quantile()(sensitivity)[()]
+        negative = -(
+            positive if specificity is sensitivity else draws.normal_quantile()(specificity)[()]
+        )
+        return draws.noisy_votes(
+            kernels.fresh_key(rng), self.state, positive, negative, *self._noise_parts
+        )
+
+    @property
+    def _noise_parts(self) -> tuple[float, float, Values]:
+        if self.shared_noise is None:
+            return 1.0, 0.0, 0.0
+        return (1 - self.correlation) ** 0.5, self.correlation**0.5, self.shared_noise

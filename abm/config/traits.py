@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from statistics import NormalDist
-from typing import Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +12,13 @@ from pydantic import Field, model_validator
 from pydantic_core import core_schema
 
 from abm.config.errors import BadKey, if_percent
+from abm.config.kinds import is_built_in
 from abm.config.settings import Choice, Settings, as_key, fields_of
 from abm.numerics.arrays import Floats, Values
 from abm.numerics.quadrature import normal_nodes
+
+if TYPE_CHECKING:
+    from abm.numerics.draws import Tabled
 
 LARGEST = 1e6
 SMALLEST = 1e-6
@@ -49,7 +53,22 @@ class Distribution(Choice):
 
     def draw(self, rng: np.random.Generator, size: int) -> Values:
         """By inversion, so that neighbouring points of a sweep share their draws."""
-        return self.quantile(rng.random(size))
+        from abm.numerics import kernels
+
+        shares = kernels.uniforms(kernels.fresh_key(rng), size)
+        if type(self) is Uniform or not is_built_in(type(self)):
+            return self.quantile(shares)
+        values = _tabled(self)(shares)
+        return np.clip(values, self.low, self.high, out=values)
+
+
+@lru_cache(256)
+def _tabled(spread: Distribution) -> "Tabled":
+    from abm.numerics.draws import Tabled
+
+    return Tabled.of(
+        lambda x, upper: np.asarray(spread.exceeded_by(x) if upper else spread.quantile(x))
+    )
 
 
 @lru_cache(256)
@@ -162,10 +181,6 @@ class Beta(Distribution):
         from scipy.special import betaincinv
 
         return self.high - betaincinv(self.b, self.a, share) * (self.high - self.low)
-
-    def draw(self, rng: np.random.Generator, size: int) -> Values:
-        # Inversion would be thirty times slower.
-        return self.low + rng.beta(self.a, self.b, size) * (self.high - self.low)
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,16 @@ Arrays have an axis for the members of a cohort who are listed, one for each tra
 one for the noise in confidence, and a last for a range of outcomes.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 
 from abm import validity
+from abm.cohort import Cohort
+from abm.config.kinds import is_built_in
 from abm.config.traits import Distribution
 from abm.group import Group, Shared
 from abm.interaction.signals import signal, split_at_bands
@@ -19,10 +23,12 @@ from abm.numerics.quadrature import normal_nodes
 from abm.opinion import BareVote, Opinion, Skill
 from abm.outcomes import Outcome, Situation
 from abm.rules import Rule, checked_ballot
+from abm.task import Task
 from abm.validity import Hearing
-from abm.world import given_noise
+from abm.world import Environment, given_noise
 
-_MOST_KEPT = 2 * 10**6
+_MOST_KEPT = 3 * 10**5
+Kept = TypeVar("Kept")
 
 
 class BallotLists:
@@ -31,18 +37,32 @@ class BallotLists:
     def __init__(self, group: Group) -> None:
         self.group = group
         self._members: dict[tuple[str, Hearing, float], _Members] = {}
+        self._heard = cache(
+            lambda label, name: validity.hearing(self._rules[label], group.cohorts[name])
+        )
+        self._rules: dict[str, Rule] = {}
 
     def _cohorts(self, rule: Rule, fineness: float) -> list["_Members"]:
-        keys = [(x, validity.hearing(rule, y), fineness) for x, y in self.group.cohorts.items()]
-        for key in set(keys) - self._members.keys():
-            self._members[key] = _Members(self.group, *key)
-        return [self._members[key] for key in keys]
+        self._rules[rule.label], group, found = rule, self.group, []
+        for name, cohort in group.cohorts.items():
+            key = name, self._heard(rule.label, name), fineness
+            if key not in self._members:
+                one = cohort if cohort.has(tuple) else cohort.model_copy(update={"count": 1})
+                # A user's sensor may read anything, so its lists are never kept for another group.
+                make = _remembered if is_built_in(type(cohort.sensor)) else _Members
+                self._members[key] = make(one, group.environment, group.task, *key[1:])
+            found.append(self._members[key])
+        return found
 
     def of(self, rule: Rule, state: int, shared: Shared, fineness: float) -> Mixtures:
         """Every member's, in one state and given all that members share."""
-        return Mixtures.joined(
-            [x.ballots(rule, state, shared) for x in self._cohorts(rule, fineness)]
-        )
+        parts = []
+        for members, cohort in zip(
+            self._cohorts(rule, fineness), self.group.cohorts.values(), strict=True
+        ):
+            one = members.ballots(rule, state, shared)
+            parts.append(replace(one, members=one.members * (cohort.size // members.kinds)))
+        return Mixtures.joined(parts)
 
     def is_rough(self, rule: Rule, fineness: float) -> bool:
         """Whether the chances in the lists that it has made are themselves from quadrature."""
@@ -56,11 +76,11 @@ class _Members:
     one of its ranges, which must then be narrower still.
     """
 
-    def __init__(self, group: Group, name: str, heard: Hearing, fineness: float) -> None:
-        cohort = group.cohorts[name].candid() if heard.only_vote else group.cohorts[name]
-        self.group, self.heard = group, heard
-        self.count = 1 if cohort.has(tuple) else cohort.size
-        self.kinds = cohort.size // self.count
+    def __init__(
+        self, cohort: Cohort, world: Environment, task: Task, heard: Hearing, fineness: float
+    ) -> None:
+        self.world, self.task, self.heard, self.kinds = world, task, heard, cohort.size
+        cohort = cohort.candid() if heard.only_vote else cohort
         drawn = sum(isinstance(x, Distribution) for x in cohort.all_traits().values())
         noisy = cohort.confidence_noise != 0
         self.is_rough = bool(drawn or noisy)
@@ -77,29 +97,40 @@ class _Members:
             scores, chances = normal_nodes(0.15 / self.fine, self.reach - 1)
             self.factor = self.factor * np.exp(self.traits.confidence_noise * scores[:, None])
             self.weights = self.weights * chances[:, None]
-        self._kept: dict[tuple[int, Shared], list[tuple[Floats, Opinion]]] = {}
+        self._store: dict[object, Any] = {}
+        self._size = 0
 
     @cached_property
     def skill(self) -> Skill:
-        return self.traits.skill(self.group.task, self.group.environment)
+        return self.traits.skill(self.task, self.world)
 
     def ballots(self, rule: Rule, state: int, shared: Shared) -> Mixtures:
         """`Member.weigh`, for every opinion that may be reported."""
-        if (state, shared) not in self._kept:
-            reported = self._reported(self._sensed(state, shared))
-            if len(self._kept) * sum(chances.size for chances, _ in reported) > _MOST_KEPT:
-                self._kept.clear()
-            self._kept[state, shared] = reported
+        if is_built_in(type(rule)) and not rule.__pydantic_private__:
+            return self._kept((rule, state, shared), lambda: self._weighed(rule, state, shared))
+        return self._weighed(rule, state, shared)
+
+    def _kept(self, key: object, make: Callable[[], Kept]) -> Kept:
+        if (found := self._store.get(key)) is None:
+            if len(self._store) * self._size > _MOST_KEPT:
+                self._store = {}
+            found = self._store[key] = make()
+        return found
+
+    def _weighed(self, rule: Rule, state: int, shared: Shared) -> Mixtures:
         parts = []
-        for chances, opinion in self._kept[state, shared]:
+        for chances, opinion in self._kept(
+            (state, shared), lambda: self._reported(self._sensed(state, shared))
+        ):
             with np.errstate(invalid="ignore"):
-                values = np.asarray(rule.ballot(opinion, self.skill, self.group.task), float)
+                values = np.asarray(rule.ballot(opinion, self.skill, self.task), float)
             values = np.broadcast_to(values, chances.shape)
             parts.append(
                 [x.reshape(self.kinds, -1) for x in (values, chances, self._widths(values))]
             )
         values, chances, widths = (np.concatenate(x, axis=1) for x in zip(*parts, strict=True))
-        found = Mixtures.of(values, chances, widths, self.count)
+        found = Mixtures.of(values, chances, widths)
+        self._size = values.size
         checked_ballot(rule, found.values, found.values.size)
         return found
 
@@ -108,11 +139,11 @@ class _Members:
 
     def _sensed(self, state: int, shared: Shared) -> list[Outcome]:
         """`Member.sense`: the sensor's outcomes, and that of following the shared cue."""
-        world, follows = self.group.environment, self.traits.follows_shared_cue
+        world, follows = self.world, self.traits.follows_shared_cue
         if self.heard.bare:
             return [self._bare(state, side, shared) for side in (1, -1)]
         common = world.correlation, state * shared.noise, shared.quality
-        given = Situation(self.group.task, state, self.inner, self.reach, *common)
+        given = Situation(self.task, state, self.inner, self.reach, *common)
         listed = self.traits.sensor.outcomes(given)
         self.is_rough |= any(np.shape(each.chance)[-1:] > (1,) for each in listed)
         if world.shared_cue is None or is_always(follows, 0):
@@ -125,7 +156,7 @@ class _Members:
         """A vote that is right if `side` is +1, with the llr that the member's record gives it."""
         sensor, follows = self.traits.sensor, self.traits.follows_shared_cue
         own = (sensor if shared.quality is None else sensor.at_quality(shared.quality)).skill(
-            self.group.task
+            self.task
         )
         rates = (
             (own.sensitivity, own.miss_rate)
@@ -133,7 +164,7 @@ class _Members:
             else (own.specificity, own.false_alarm_rate)
         )
         chance = rates[side < 0]
-        if rho := self.group.environment.correlation:
+        if rho := self.world.correlation:
             chance = given_noise(chance, rho, side * shared.noise)
         llr = 0.0 if self.heard.only_vote else self.skill.llr(np.array(side * state))
         return Outcome((1 - follows) * chance + follows * (shared.cue == side), side * state, llr)
@@ -178,3 +209,7 @@ class _Members:
             return [(chances, opinion)]
         parts = split_at_bands(llr, self._widths(llr), levels)
         return [(chances * share, opinion.with_llr(signal(x, 1.0, levels))) for share, x in parts]
+
+
+_remembered = lru_cache(8)(_Members)
+"""A search or a sweep over the number of members meets the same lists again and again."""

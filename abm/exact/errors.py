@@ -1,6 +1,5 @@
 """A rule's chance of error in one state, from lists of ballots refined until it settles."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -108,9 +107,7 @@ class _ErrorRate:
                 # Two results may agree by luck, so the change before that counts a little too.
                 last, change = change, abs(chance - before)
                 luck = 0.0 if np.isinf(last) else last / 8
-                error = max(2 * change, luck, _LEAST_ERROR * chance) + tail.doubt * min(
-                    chance, 1 - chance
-                )
+                error = max(2 * change, luck, _LEAST_ERROR * chance) + tail.doubt
                 beyond_reach = chance == 0 and fineness < 4
                 if (
                     error <= TOLERANCE * chance and not beyond_reach
@@ -122,11 +119,19 @@ class _ErrorRate:
     def _over_noise(self, shared: Shared) -> tuple[float, float]:
         """The mean over the shared noise, as finely as its likeliest value in an error needs."""
 
-        def at(fineness: float) -> Callable[[float], float]:
-            return lambda noise: self._tail(replace(shared, noise=noise), fineness).score
+        def mean(fineness: float) -> tuple[float, float, float]:
+            doubts = [0.0]
 
-        chance, error, likeliest = mean_over_normal(at(FINENESS[1]), TOLERANCE / 5)
+            def score(noise: float) -> float:
+                tail = self._tail(replace(shared, noise=noise), fineness)
+                doubts.append(tail.doubt * np.exp(-(noise**2) / 2))
+                return tail.score
+
+            chance, error, likeliest = mean_over_normal(score, TOLERANCE / 5)
+            return chance, error + max(doubts), likeliest
+
+        chance, error, likeliest = mean(FINENESS[1])
         there, doubt, fineness = self._settled(replace(shared, noise=likeliest))
         if fineness > FINENESS[1]:
-            chance, error, _ = mean_over_normal(at(fineness), TOLERANCE / 5)
-        return chance, error + chance * (_LEAST_ERROR + (doubt / there if there else 0))
+            chance, error, _ = mean(fineness)
+        return chance, error + chance * max(_LEAST_ERROR, doubt / there if there else 0)

@@ -15,7 +15,8 @@ from abm.interaction.reporting import misjudgement
 from abm.interaction.signals import signal
 from abm.interaction.talk import DeliberationPool
 from abm.numerics.arrays import Array, Signs, Values
-from abm.numerics.kernels import compiled
+from abm.numerics.draws import normal_pair
+from abm.numerics.kernels import compiled, fresh_key, uniform
 from abm.sensors.wiener import inverse_gaussian, log_likelihood
 from abm.world import World
 
@@ -36,6 +37,8 @@ _TRAITS = np.dtype(
     ]
 )
 _PATH = np.dtype([(name, float) for name in ("since", "position", "until", "next_position")])
+_DRAWS = np.dtype([("key", np.uint64), ("drawn", np.int64), ("spare", float)])
+"""Stands for a generator, at a fraction of the cost of a call to NumPy's."""
 
 
 class Cascade(DeliberationPool):
@@ -82,7 +85,7 @@ class Cascade(DeliberationPool):
         largest = np.zeros(self.size)
         for piece in self.pieces(1000 * graphs.members + 10 * graphs.starts[graphs.members]):
             _run(
-                self._rng,
+                np.array([(fresh_key(self._rng), 0, np.nan)], _DRAWS),
                 (self._traits, self._mixtures, np.zeros(graphs.members, _PATH)),
                 (graphs.starts, graphs.neighbours, graphs.reuse),
                 (self.views, self.times, self.waves, self.cascades, largest),
@@ -92,11 +95,12 @@ class Cascade(DeliberationPool):
 
 
 @compiled
-def _run(rng: Any, members: Any, links: Any, results: Any, begin: int, end: int) -> None:
+def _run(draws: Any, members: Any, links: Any, results: Any, begin: int, end: int) -> None:
     """Play out each of these replicate groups in order of events."""
-    all_traits, mixtures, paths = members
+    rng, (all_traits, mixtures, paths) = draws[0], members
     starts, neighbours, reuse = links
     all_views, times, waves, cascades, largest = results
+    due, deciding = [0], [0]
     for replicate in range(begin, end):
         traits, views = all_traits[replicate], all_views[replicate]
         first = replicate // reuse * traits.size
@@ -107,7 +111,14 @@ def _run(rng: Any, members: Any, links: Any, results: Any, begin: int, end: int)
         wave = 0
         while events:
             now, size = events[0][0], 0
-            due = [0][:0]
+            # Most events only end a piece of one path, which then goes on.
+            path, own = paths[events[0][1]], traits[events[0][1]]
+            going = abs(path.next_position) < own.bound and now < own.deadline
+            if going and path.until == now and views[events[0][1]] == 0:
+                _plan(rng, own, path, now, path.next_position)
+                heapq.heapreplace(events, (path.until, events[0][1]))
+                continue
+            due.clear()
             while events and events[0][0] == now:
                 i = heapq.heappop(events)[1]
                 if views[i] == 0 and paths[i].until == now:
@@ -118,7 +129,7 @@ def _run(rng: Any, members: Any, links: Any, results: Any, begin: int, end: int)
                 sparked |= abs(paths[i].position) >= traits[i].bound
             # Each wave's decisions all land before the next wave looks at its evidence.
             while due:
-                deciding = [0][:0]
+                deciding.clear()
                 for i in due:
                     x = paths[i].position
                     if views[i] == 0 and (abs(x) >= traits[i].bound or now >= traits[i].deadline):
@@ -128,7 +139,7 @@ def _run(rng: Any, members: Any, links: Any, results: Any, begin: int, end: int)
                         _plan(rng, traits[i], paths[i], now, x)
                         heapq.heappush(events, (paths[i].until, i))
                 size, wave = size + len(deciding), wave + (len(deciding) > 0)
-                due = [0][:0]
+                due.clear()
                 for i in deciding:
                     waves[replicate, i] = wave
                     said = _announce(traits[i], mixtures[i], paths[i].position, now)
@@ -143,10 +154,26 @@ def _run(rng: Any, members: Any, links: Any, results: Any, begin: int, end: int)
                 largest[replicate] = max(largest[replicate], size)
 
 
+@compiled(inline="always")
+def _uniform(rng: Any) -> float:
+    rng.drawn += 1
+    return uniform(rng.key, rng.drawn)
+
+
+@compiled(inline="always")
+def _normal(rng: Any) -> float:
+    value, rng.spare = rng.spare, np.nan
+    if np.isnan(value):
+        value, rng.spare = normal_pair(rng.key, rng.drawn + 1)
+        rng.drawn += 2
+    return value
+
+
 @compiled
 def _touch_chance(start: float, end: float, bound: float, duration: float) -> float:
     """The chance that a path between two points touched an upper bound."""
-    return np.exp(-2 * max((bound - start) * (bound - end), 0.0) / duration)
+    room = 2 * max((bound - start) * (bound - end), 0.0)
+    return np.exp(-room / duration) if room < 37 * duration else 0.0
 
 
 @compiled
@@ -155,15 +182,14 @@ def _plan(rng: Any, traits: Any, path: Any, now: float, position: float) -> None
     # In so short a piece the chance of touching both bounds is about 1e-15.
     until = min(max(now + traits.bound**2 / 16, np.nextafter(now, np.inf)), traits.deadline)
     duration = until - now
-    end = position + traits.velocity * duration + np.sqrt(duration) * rng.standard_normal()
+    end = position + traits.velocity * duration + np.sqrt(duration) * _normal(rng)
     path.since, path.position, path.until, path.next_position = now, position, until, end
     for side in (1.0, -1.0):
-        if rng.random() < _touch_chance(side * position, side * end, traits.bound, duration):
+        chance = _touch_chance(side * position, side * end, traits.bound, duration)
+        if chance and _uniform(rng) < chance:
             # For a Brownian bridge, time before the touch over time after is inverse Gaussian.
             ahead, behind = traits.bound - side * position, abs(traits.bound - side * end)
-            odds = inverse_gaussian(
-                rng.standard_gamma(0.5), rng.random(), ahead * behind / duration
-            )
+            odds = inverse_gaussian(_normal(rng) ** 2 / 2, _uniform(rng), ahead * behind / duration)
             touch = now + duration / (1 + duration / (odds * ahead**2))
             if touch <= path.until:
                 path.until, path.next_position = touch, side * traits.bound
@@ -174,12 +200,10 @@ def _catch_up(rng: Any, traits: Any, path: Any, now: float) -> None:
     """Drop the planned future, and find the position now, given that no bound was touched."""
     duration, start = now - path.since, path.position
     while duration > 0:
-        path.position = (
-            start + traits.velocity * duration + np.sqrt(duration) * rng.standard_normal()
-        )
+        path.position = start + traits.velocity * duration + np.sqrt(duration) * _normal(rng)
         above = _touch_chance(start, path.position, traits.bound, duration)
         below = _touch_chance(-start, -path.position, traits.bound, duration)
-        if rng.random() >= above + below:
+        if _uniform(rng) >= above + below:
             break
     path.since, path.until = now, -1.0
 

@@ -1,6 +1,7 @@
 """A rule that allows for correlated noise (Sorkin, Hays & West 2001)."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from abm.group import Group
 from abm.numerics.arrays import Array, Floats, Values
 from abm.opinion import Opinion, Skill
 from abm.rules import Rule
-from abm.task import Task
+from abm.task import Task, log_ratio
 
 _NEARLY_ONE = 1 - 1e-9
 
@@ -35,22 +36,23 @@ class Decorrelated(Rule):
     def prepare(self, group: Group) -> Self:
         prepared = self.model_copy()
         prepared._correlation = group.environment.correlation
-        above, below = prepared._terms(group.skill).sum(axis=1)
+        above, below = map(np.sum, prepared._terms(group.skill))
         prepared._common = above / (1 + below)
         return prepared
 
     def for_skills(self, skills: Iterable[Skill]) -> Self:
         if not self._correlation:
             return self
-        adjusted, above, below = self.model_copy(), 0.0, 0.0
+        adjusted, above, below = self.model_copy(), np.zeros(()), np.zeros(())
         for first, second in map(self._terms, skills):
             above, below = above + first, below + second
         adjusted._common = above / (1 + below)
         return adjusted
 
-    def _terms(self, skill: Skill) -> np.ndarray:
+    def _terms(self, skill: Skill) -> tuple[Floats, Floats]:
         d_prime, loading = _as_cue(skill, self._correlation)
-        return np.array([d_prime * loading, loading**2]) / (1 - loading**2)
+        share = loading / (1 - loading * loading)
+        return d_prime * share, loading * share
 
     def ballot(self, opinion: Opinion, skill: Skill, task: Task) -> Array:
         if not self._correlation:
@@ -66,17 +68,16 @@ class Decorrelated(Rule):
 
 def _as_cue(skill: Skill, correlation: float) -> tuple[Floats, Floats]:
     """(d, λ) for a member; both are 0 for one who is certain or who tells nothing."""
-    from scipy.special import ndtri, owens_t
-
     rho = min(correlation, _NEARLY_ONE)
+    if skill.d_prime is not None and not np.isnan(np.max(skill.d_prime)):
+        return np.asarray(skill.d_prime), np.sqrt(rho) * (np.asarray(skill.d_prime) > 0)
     informed = skill.sensitivity + skill.specificity - 1
     with np.errstate(invalid="ignore", divide="ignore"):
-        d_prime = np.sqrt(informed * (skill.llr(np.array(1)) - skill.llr(np.array(-1))))
-        # Two like members' votes correlate by 1 - 2T(Φ⁻¹(a), √((1-ρ)/(1+ρ))) / (a(1-a)).
-        shared = sum(
-            (1 - 2 * owens_t(ndtri(a), np.sqrt((1 - rho) / (1 + rho))) / (a * (1 - a))) / 2
-            for a in (skill.sensitivity, skill.specificity)
-        )
+        odds = skill.sensitivity * skill.specificity, skill.miss_rate * skill.false_alarm_rate
+        d_prime = np.sqrt(informed * log_ratio(*odds))
+        shared = _votes_correlate(rho)(skill.sensitivity)
+        if skill.specificity is not skill.sensitivity:
+            shared = (shared + _votes_correlate(rho)(skill.specificity)) / 2
         # The llr of a member who is worse than chance falls when the noise pushes towards yes.
         loading = np.sign(informed) * np.sqrt(np.clip(shared, 0, _NEARLY_ONE))
     if skill.d_prime is not None:
@@ -84,4 +85,17 @@ def _as_cue(skill: Skill, correlation: float) -> tuple[Floats, Floats]:
         d_prime = np.where(normal, skill.d_prime, d_prime)
         loading = np.where(normal, np.sqrt(rho), loading)
     usable = np.isfinite(d_prime * loading) & (d_prime > 0)
+    if usable.all():
+        return d_prime, loading
     return np.where(usable, d_prime, 0), np.where(usable, loading, 0)
+
+
+@lru_cache(64)
+def _votes_correlate(rho: float) -> Callable[[Values], Floats]:
+    """By accuracy a, for two like members: 1 - 2T(Φ⁻¹(a), √((1-ρ)/(1+ρ))) / (a(1-a))."""
+    from scipy.special import ndtri, owens_t
+
+    from abm.numerics.draws import Tabled
+
+    slope = np.sqrt((1 - rho) / (1 + rho))
+    return Tabled.of(lambda a, _: 1 - 2 * owens_t(ndtri(a), slope) / (a * (1 - a)))

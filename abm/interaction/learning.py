@@ -24,6 +24,7 @@ from abm.rules import (
 )
 from abm.sensors import Accuracy, Sensor
 from abm.views.page import Table
+from abm.world import normals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -174,7 +175,7 @@ class Learning(Interaction):
             for history, record in member.this_life["records"].items():
                 record.score(member.opinion.vote, answers[history], shown)
             if self.drift:
-                change = self.drift * member.stream("drift").standard_normal(model.replicates)
+                change = self.drift * normals(member.stream("drift"), model.replicates)
                 sensor = member.traits.sensor.drifted(change)
                 member.live_with(member.traits.model_copy(update={"sensor": sensor}))
 

@@ -167,38 +167,21 @@ class Geometric(Sparse):
     even = False
 
     def draw(self, sizes: dict[str, int], rng: np.random.Generator, count: int) -> list[Any]:
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-        from scipy.spatial import KDTree
+        from abm.interaction.geometry import connected_pairs
+        from abm.numerics.kernels import fresh_key
 
         members = sum(sizes.values())
-        radius = np.sqrt(self.degree / (np.pi * members))
-        # Most draws are not connected, so try many at once, in squares laid side by side.
-        tries = max(1, min(16 * count, 20_000 // members))
-        found: list[np.ndarray] = []
-        failures = 0
-        while len(found) < count:
-            points = rng.random((tries, members, 2))
-            points[:, :, 0] += 2 * np.arange(tries)[:, None]
-            tree = KDTree(points.reshape(-1, 2), balanced_tree=False, compact_nodes=False)
-            pairs = tree.query_pairs(radius, output_type="ndarray")
-            # Looking for a lone member first rules out most squares cheaply.
-            linked: Any = (
-                np.bincount(pairs.ravel(), minlength=tree.n).reshape(tries, -1).all(axis=1)
-            )
-            pairs = pairs[linked[pairs[:, 0] // members]]
-            links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (tree.n, tree.n))
-            pieces = connected_components(links, directed=False)[1].reshape(tries, members)
-            whole, square = np.flatnonzero(np.ptp(pieces, axis=1) == 0), pairs[:, 0] // members
-            found += [pairs[square == each] % members for each in whole]
-            failures = 0 if whole.size else failures + tries
-            if failures >= max(100, 1_000_000 // members):
+        radius, tries = np.sqrt(self.degree / (np.pi * members)), max(100, 1_000_000 // members)
+        found = []
+        for _ in range(count):
+            found.append(connected_pairs(fresh_key(rng), members, radius, tries))
+            if len(found[-1]) < members - 1:
                 raise InputError(
-                    f"deliberation.network.degree: {failures:,} geometric graphs in a row of "
+                    f"deliberation.network.degree: {tries:,} geometric graphs in a row of "
                     f"degree {self.degree:g} on {members:,} members were not connected; "
                     f"raise it to about {1.6 * np.log(members) + 2:.0f}"
                 )
-        return found[:count]
+        return found
 
 
 Edge = tuple[StrictInt | StrictStr, StrictInt | StrictStr]

@@ -9,6 +9,7 @@ from abm.cohort import Cohort
 from abm.interaction.base import Component
 from abm.numerics.arrays import Floats, Values, is_always
 from abm.rules import Rule
+from abm.world import normals
 
 if TYPE_CHECKING:
     from abm.agents import Member
@@ -44,4 +45,4 @@ def misjudgement(traits: Cohort, rng: np.random.Generator, size: int) -> Values:
     """Believed log-odds over true log-odds, in one decision."""
     if is_always(traits.confidence_noise, 0):
         return traits.overconfidence
-    return traits.overconfidence * np.exp(traits.confidence_noise * rng.standard_normal(size))
+    return traits.overconfidence * np.exp(traits.confidence_noise * normals(rng, size))

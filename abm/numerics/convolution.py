@@ -29,7 +29,7 @@ class Tail:
 
     score: float
     doubt: float = 0.0
-    """A bound on the relative error that a finer grid might not reveal."""
+    """A bound on an error in the chance that a finer grid might not reveal."""
     exact: bool = True
 
 
@@ -106,6 +106,14 @@ def _certainties(ballots: Mixtures) -> tuple[Floats, Mixtures | None]:
     return chances, ballots.only(finite) if rest.all() else None
 
 
+def _bulk(ballots: Mixtures) -> float:
+    """Like the sum's standard deviation, but deaf to rare large values."""
+    values = ballots.values - ballots.spread(ballots.by_kind(ballots.chances * ballots.values))
+    return float(
+        np.sqrt(ballots.members @ ballots.by_kind(ballots.chances * np.sqrt(np.abs(values))) ** 4)
+    )
+
+
 def _top(ballots: Mixtures) -> float:
     return float(ballots.members @ np.maximum.reduceat(ballots.values, ballots.starts))
 
@@ -131,6 +139,8 @@ class _Tilted:
     """K(θ) - θ × target."""
     mean: float
     sd: float
+    bulk: float
+    """The spread of the usual sums before the tilt, which may bring in a few far larger values."""
 
     @classmethod
     def of(cls, ballots: Mixtures, target: float, fineness: float) -> Self:
@@ -138,20 +148,20 @@ class _Tilted:
         ballots = _without_giants(ballots, target, fineness)
         tops = np.maximum.reduceat(ballots.values, ballots.starts)
         below_top = ballots.values - ballots.spread(tops)
-        theta, low, high = 0.0, 0.0, np.inf
+        theta, low, high, bulk = 0.0, 0.0, np.inf, _bulk(ballots)
         for _ in range(60):
             chances = ballots.chances * np.exp(theta * below_top)
             totals = ballots.by_kind(chances)
             tilted = replace(ballots, chances=chances / ballots.spread(totals))
             mean, variance = tilted.moments()
             log_rarity = ballots.members @ (np.log(totals) + theta * tops) - theta * target
-            found = cls(tilted, theta, target, log_rarity, mean, np.sqrt(variance))
+            found = cls(tilted, theta, target, log_rarity, mean, np.sqrt(variance), bulk)
             settled = (target - mean) ** 2 <= variance / 4 + 1e-18
             if settled or (mean < target and not variance) or (mean > target and not theta):
                 break
             low, high = (theta, high) if mean < target else (low, theta)
             # Far values with tiny chances make the first steps far too long.
-            step = min((target - mean) / (variance or 1e-300), 2 * theta + 20 / -below_top.min())
+            step = min((target - mean) / (variance or 1e-300), 2 * theta + 200 / -below_top.min())
             theta = theta + step if low < theta + step < high else (low + high) / 2
         return found
 
@@ -176,7 +186,7 @@ class _Tilted:
             found += on_grid
         with np.errstate(divide="ignore"):
             logs = self.log_rarity + np.log(np.maximum(found, 0))
-        return logs, doubt / max(found[0], 1e-300), exact
+        return logs, doubt * np.exp(min(self.log_rarity, 0)), exact
 
     def _untilt(self, sums: Floats) -> Floats:
         return np.exp(np.minimum(-self.theta * (sums - self.target), 300))
@@ -189,9 +199,8 @@ class _Tilted:
         reach = 7 * self.sd + np.abs(values[ballots.chances * ballots.members.sum() > 1e-11]).max()
         reach += abs(self.target - self.mean) + 1e-9
         # A few large values must not make the cells too wide for all the others.
-        bulk = np.sqrt(
-            ballots.members @ ballots.by_kind(ballots.chances * np.sqrt(np.abs(values))) ** 4
-        )
+        tilted = _bulk(ballots)
+        bulk = np.clip(self.bulk, tilted / 30, tilted)
         # Many members who are nearly alike give a comb of sums, which coarse cells would blur away.
         least = max(_CELLS, 55 * ballots.members.sum() ** 0.75)
         wanted = least * fineness**2 * max(reach / (20 * bulk + 1e-9), 1)

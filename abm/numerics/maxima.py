@@ -32,16 +32,15 @@ def strongest_is_positive(ballots: Mixtures, slack: float, fineness: float) -> T
     sides = np.where(lone & (sizes <= slack), 0.5, ballots.values > 0)
     cast = _in_cells(low, high, sides, ballots.chances, ballots.sizes, edges)
     yes, no = _winners(*cast, ballots.members, *_lots())
-    return Tail(
-        float(ndtri(yes) if yes < no else -ndtri(no)),
-        0 if ballots.is_discrete else _DOUBT,
-        ballots.is_discrete,
-    )
+    doubt = 0 if ballots.is_discrete else _DOUBT * min(yes, no)
+    return Tail(float(ndtri(yes) if yes < no else -ndtri(no)), doubt, ballots.is_discrete)
 
 
 def _cuts(ballots: Mixtures, ranged: np.ndarray, count: int) -> Floats:
     """Sizes that lie close where ballots are common, and still cover the rare ones well."""
-    sizes, chances, widths = (x[ranged] for x in (np.abs(ballots.values), ballots.chances, ballots.widths))
+    sizes, chances, widths = (
+        x[ranged] for x in (np.abs(ballots.values), ballots.chances, ballots.widths)
+    )
     order, rare = np.argsort(sizes), chances**0.1 * np.sqrt(widths)
     shares = (chances / chances.sum() / 3 + rare / rare.sum())[order].cumsum()
     return np.interp(np.linspace(0, shares[-1], count), shares, sizes[order])
@@ -100,6 +99,12 @@ def _winners(
             log_none_above += members[kind] * np.log(at_most[kind])
             rivals += members[kind] * (yes[cell, kind] + no[cell, kind]) / at_most[kind]
         if rivals == 0 or log_none_above < -700:
+            continue
+        if members.size == 1:  # then the winner is as any other who cast in this cell
+            share = rivals / members[0]
+            reached = np.exp(log_none_above) * -np.expm1(members[0] * np.log1p(-min(share, 1.0)))
+            found_yes += reached * yes[cell, 0] / (yes[cell, 0] + no[cell, 0])
+            found_no += reached * no[cell, 0] / (yes[cell, 0] + no[cell, 0])
             continue
         # Integrate over the winner's lot only as far as it has any chance.
         span, quick = min(1.0, 40 / rivals), rivals < 1e-3

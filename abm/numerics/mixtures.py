@@ -10,7 +10,6 @@ import numpy as np
 from abm.numerics.arrays import Floats
 
 
-
 @dataclass(frozen=True)
 class Mixtures:
     """One list for each kind of member, end to end."""
@@ -25,10 +24,10 @@ class Mixtures:
     """How many members there are of each kind."""
 
     @classmethod
-    def of(cls, values: Floats, chances: Floats, widths: Floats, members: int) -> Self:
-        """From arrays with a row for each kind, of which there are so many members each."""
+    def of(cls, values: Floats, chances: Floats, widths: Floats) -> Self:
+        """From arrays with a row for each member."""
         kept, chances = chances > 0, chances / chances.sum(axis=1, keepdims=True)
-        counts = np.full(len(values), members)
+        counts = np.ones(len(values), int)
         return cls(values[kept], chances[kept], widths[kept], kept.sum(axis=1), counts)
 
     @classmethod
@@ -128,10 +127,8 @@ def scattered(
             terms = {-1: x * (x - 1) / 2, 0: 1 - x * x, 1: x * (x + 1) / 2}
             grid = sum(np.bincount(nearest[kind] + i, share * y, cells) for i, y in terms.items())
             kernel = np.exp(-((np.arange(-margin, margin + 1) * cell[kind] / sds[kind]) ** 2) / 2)
-            smooth = np.convolve(grid, kernel, "same")[::finer]
-            rows[kind] = (
-                np.maximum(smooth, 0) * finer / kernel.sum()
-            )
+            smooth = np.convolve(np.asarray(grid), kernel, "same")[::finer]
+            rows[kind] = np.maximum(smooth, 0) * finer / kernel.sum()
         found.append((side * sizes, rows))
     ends = np.array([0, np.inf, -np.inf])
     return found + [

@@ -24,27 +24,46 @@ _AREAS = np.array([0 if degree % 2 else 2 / (1 - degree**2) for degree in range(
 
 
 def integrate(
-    function: Callable[[Floats], Floats], edges: Sequence[float], rtol: float, atol: float
+    function: Callable[[Floats], Floats],
+    edges: Sequence[float],
+    rtol: float,
+    atol: float,
+    at_once: int = 1,
 ) -> tuple[Floats, Floats]:
     """The integral from the first edge to the last, and an estimate of its error.
 
-    `function` takes `NODES` places, and gives an array with those as its first axis.
+    `function` takes many places, and gives an array with those as its first axis. It is
+    asked for up to so many pieces `at_once`.
     """
 
-    def piece(low: float, high: float) -> tuple[Floats, Floats]:
+    def measure(low: Floats, high: Floats) -> Floats:
+        """The area and its error, as (pieces, 2, ...)."""
         half = (high - low) / 2
-        series = np.tensordot(_TO_SERIES, function(low + half * (1 + _PLACES)), 1)
-        return half * np.tensordot(_AREAS, series, 1), half * np.abs(series[-3:]).max(axis=0)
+        values = function((low[:, None] + half[:, None] * (1 + _PLACES)).ravel())
+        series = np.tensordot(
+            _TO_SERIES, values.reshape(low.size, NODES, *values.shape[1:]), (1, 1)
+        )
+        found = np.array([np.tensordot(_AREAS, series, 1), np.abs(series[-3:]).max(axis=0)])
+        return (found.T * half[:, None]).T.swapaxes(0, 1)
 
-    pieces = {ends: piece(*ends) for ends in pairwise(edges)}
+    low, high = np.array(edges[:-1]), np.array(edges[1:])
+    pieces = np.concatenate(
+        [measure(low[x : x + at_once], high[x : x + at_once]) for x in range(0, low.size, at_once)]
+    )
     for _ in range(_MOST_SPLITS):
-        total, error = np.sum(list(pieces.values()), axis=0)
+        total, error = pieces.sum(axis=0)
         allowed = atol + rtol * np.abs(total)
-        if np.all(error <= allowed):
+        if np.all(error <= allowed) or low.size > 2 * _MOST_SPLITS:
             break
-        low, high = max(pieces, key=lambda ends: float(np.max(pieces[ends][1] / allowed)))
-        del pieces[low, high]
-        pieces |= {ends: piece(*ends) for ends in pairwise((low, (low + high) / 2, high))}
+        excess = (pieces[:, 1] / allowed).reshape(low.size, -1).max(axis=1)
+        worst = np.argsort(-excess)[: max(1, min(np.sum(excess > 1), at_once // 2))]
+        middle = (low[worst] + high[worst]) / 2
+        new = np.append(low[worst], middle), np.append(middle, high[worst])
+        pieces = np.concatenate([np.delete(pieces, worst, 0), measure(*new)])
+        low, high = (
+            np.append(np.delete(old, worst), more)
+            for old, more in zip((low, high), new, strict=True)
+        )
     return total, error
 
 
@@ -117,3 +136,38 @@ def mean_over_normal(score: Callable[[float], float], rtol: float) -> tuple[floa
                 low, high = gaps[i]
                 settled |= {(low, (low + high) / 2), ((low + high) / 2, high)}
                 error += changes[i] / 2
+
+
+def quantiles(
+    density: Callable[[Floats], Floats], low: float, high: float
+) -> tuple[float, Callable[[Floats, bool], Floats]]:
+    """A smooth density's total, and the value that a share of it is below, or with True above.
+
+    The value's log-odds between the ends are interpolated against those of the share, so that
+    both tails keep their digits.
+    """
+    from scipy.interpolate import CubicHermiteSpline
+    from scipy.special import expit, logit
+
+    def mass(odds: Floats) -> Floats:
+        return density(low + (high - low) * expit(odds)) * (high - low) * expit(odds) * expit(-odds)
+
+    odds = 1.5 * np.sinh(np.linspace(-3.7, 3.7, 2401))
+    places, weights = np.polynomial.legendre.leggauss(3)
+    half = np.diff(odds)[:, None] / 2
+    parts = (mass(odds[:-1, None] + half * (1 + places)) * half) @ weights
+    below, above = parts.cumsum()[:-1], parts[::-1].cumsum()[::-1][1:]
+    total, odds = float(parts.sum()), odds[1:-1]
+    slopes = mass(odds)
+    kept = (np.minimum(below, above) > 1e-18 * total) & (slopes > 0)
+    if kept.sum() < 2:
+        return 0.0, lambda shares, upper: np.full(shares.shape, low)
+    below, above, odds, slopes = (each[kept] for each in (below, above, odds, slopes))
+    scores = np.log(below / above)
+    curve = CubicHermiteSpline(scores, odds, 1 / (slopes / below + slopes / above))
+
+    def quantile(shares: Floats, upper: bool) -> Floats:
+        wanted = np.clip(logit(shares) * (-1 if upper else 1), scores[0], scores[-1])
+        return low + (high - low) * expit(curve(wanted))
+
+    return total, quantile

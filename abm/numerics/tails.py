@@ -73,10 +73,30 @@ def _finite_sum(steps: np.ndarray, chances: np.ndarray, target: float, slack: fl
     changes = 1 + np.flatnonzero(steps[1:] - steps[:-1] > 1e-13 * steps[1:])
     edges = np.concatenate([[0], changes, [steps.size]])
     starts, sizes = edges[:-1], edges[1:] - edges[:-1]
+    if sizes.size == 1 and _are_alike(chances):
+        return _binomial(steps.size, chances[:, 0], target / steps[0], slack / steps[0])
     if (sizes.size > 1 or steps.size <= 64) and (halves := _halves(sizes, cases)):
         return _meet_in_the_middle(steps, chances, starts, sizes, halves, target, slack)
     unit = _common_unit(steps)
     return np.array([_on_a_grid(steps, row, target, slack, unit, cases) for row in chances]).T
+
+
+def _are_alike(chances: np.ndarray) -> bool:
+    return bool((chances == chances[:, :1]).all())
+
+
+def _binomial(members: int, chances: np.ndarray, target: float, slack: float) -> np.ndarray:
+    """The same rows for a count of like members."""
+    from scipy.special import bdtr, bdtrc
+
+    fewer, most = np.ceil(target - slack) - 1, np.floor(target + slack)
+    below = bdtr(fewer, members, chances) if fewer >= 0 else 0 * chances
+    above = bdtrc(most, members, chances)
+    # Take a tie as a difference of whichever two tails are the smaller.
+    tied = np.where(
+        below < above, bdtr(most, members, chances) - below, bdtrc(fewer, members, chances) - above
+    )
+    return np.array([below, tied * (most > fewer), above, 0 * chances])
 
 
 def count_distribution(chances: np.ndarray, floor: float = SMALLEST_CHANCE) -> np.ndarray:
@@ -84,6 +104,14 @@ def count_distribution(chances: np.ndarray, floor: float = SMALLEST_CHANCE) -> n
     cases, members = chances.shape
     if members == 1:
         return np.concatenate([1 - chances, chances], axis=1)
+    if cases > 2 and _are_alike(chances):
+        from scipy.special import gammaln
+
+        yes, no = np.arange(members + 1.0), np.arange(members, -1.0, -1)
+        logs = np.log(np.maximum([chances[:, :1], 1 - chances[:, :1]], 1e-320))
+        ways = gammaln(members + 1) - gammaln(yes + 1) - gammaln(no + 1)
+        logs = ways + yes * logs[0] + no * logs[1]
+        return np.exp(logs, where=logs > np.log(floor), out=np.zeros(logs.shape))
     from abm.numerics.kernels import convolve_coins
 
     counts, ones = np.zeros((cases, members + 1)), np.ones(members, np.int64)
@@ -233,6 +261,12 @@ def strongest(
     from scipy.special import roots_legendre
 
     members = if_yes.size
+    if (
+        members > 1
+        and _are_alike(np.vstack([chances, if_yes, if_no]))
+        and abs(abs(if_yes[0]) - abs(if_no[0])) <= tolerance
+    ):
+        return strongest(if_yes[:1], if_no[:1], chances[:, :1], tolerance)  # all draw lots
     ballots, odds = np.concatenate([if_yes, if_no]), np.concatenate([chances, 1 - chances], axis=1)
     order = np.argsort(-np.abs(ballots), kind="stable")
     ranked = np.minimum(np.abs(ballots[order]), 1e300)

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from abm.config.errors import BadKey
 from abm.config.traits import OptionalProbability
-from abm.numerics.arrays import Values, sign
+from abm.numerics.arrays import Values
 from abm.opinion import BareVote, Opinion, Skill
 from abm.sensors.base import Sensor
 from abm.task import Task
@@ -55,11 +55,7 @@ class Accuracy(Sensor):
         skill = Accuracy.skill(self, world.task) if changed else self.skill(world.task)
         if world.shared_noise is None:
             return BareVote(world.flip(rng, skill.sensitivity, 1 - skill.specificity), skill)
-
-        from scipy.special import ndtri
-
-        signal = np.where(world.state > 0, ndtri(skill.sensitivity), -ndtri(skill.specificity))
-        return BareVote(sign(signal + world.noise(rng) > 0), skill)
+        return BareVote(world.noisy_flip(rng, skill.sensitivity, skill.specificity), skill)
 
     def changed(self, values: Mapping[str, object]) -> Self:
         if "accuracy" in values:

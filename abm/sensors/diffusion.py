@@ -1,10 +1,11 @@
 """A member who gathers noisy evidence over time (Marshall §4)."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from abm.config.errors import BadKey
 from abm.config.traits import LARGEST, NonNegative, OptionalPositive, Positive
@@ -13,8 +14,12 @@ from abm.opinion import NEARLY_ONE, Opinion, Skill
 from abm.outcomes import Outcome, Situation
 from abm.sensors.base import Sensor
 from abm.task import Task
-from abm.world import World
+from abm.world import World, normals
 
+if TYPE_CHECKING:
+    from abm.sensors.tabled_paths import TabledPaths
+
+_WORTH_A_TABLE, _MOST_TABLES = 2**14, 16
 Sizes = Annotated[
     tuple[Annotated[float, Field(ge=0, le=LARGEST)], ...], Field(min_length=1, max_length=100)
 ]
@@ -51,6 +56,8 @@ class Diffusion(Sensor):
     quality_weights: Sizes | None = Field(
         default=None, description="How often each quality comes, in proportion. Left out: equally."
     )
+
+    _one_of_many: bool = PrivateAttr(False)
 
     @model_validator(mode="after")
     def _can_stop(self) -> Self:
@@ -98,12 +105,14 @@ class Diffusion(Sensor):
     def sense(self, world: World, rng: np.random.Generator) -> Opinion:
         from abm.sensors import wiener
 
+        if world.size >= _WORTH_A_TABLE and self._suits_a_table():
+            return self._from_a_table(world, rng)
         drift = self.signed_drift(world, rng)
         position: Floats
         time: Floats
         if self.bound is None:
             time = self._deadline + np.zeros(world.size)
-            position = drift * time + self.noise * np.sqrt(time) * rng.standard_normal(world.size)
+            position = drift * time + self.noise * np.sqrt(time) * normals(rng, world.size)
         else:
             unit = (self.bound / self.noise) ** 2
             deadline = np.inf if self.deadline is None else self.deadline / unit
@@ -111,6 +120,30 @@ class Diffusion(Sensor):
             position *= self.bound
             time *= unit
         return Passage(sign(position > 0), self.llr(position, time), time, position=position)
+
+    def split(self, members: int) -> list[Self]:
+        sensors = super().split(members)
+        if members > _MOST_TABLES and sensors[0] is not self:
+            for each in sensors:
+                each._one_of_many = True
+        return sensors
+
+    def _suits_a_table(self) -> bool:
+        """One takes as long to make as 100,000 decisions, so it must serve again and again."""
+        fixed = all(isinstance(value, float | None) for value in self.traits().values())
+        usual = type(self) is Diffusion and self.bound is not None and len(self.qualities) <= 10
+        return usual and fixed and not self._one_of_many
+
+    def _from_a_table(self, world: World, rng: np.random.Generator) -> Opinion:
+        from abm.numerics.kernels import fresh_key
+
+        scale, steps = float(self._scale()), self.quality_steps()
+        quantile = world.uniform(rng) if world.shared_quality is None else world.shared_quality
+        units = scale, (scale / float(self.noise)) ** 2
+        vote, llr, position, time = _tabled(self).draw(
+            fresh_key(rng), world.state, quantile, steps, *units
+        )
+        return Passage(vote, llr, time, position=position)
 
     def llr(self, position: Floats, time: Floats) -> Floats:
         """Marshall eq. 9 without the prior, for evidence x at time t:
@@ -194,3 +227,16 @@ class Diffusion(Sensor):
 
     def drifted(self, change: Values) -> Self:
         return self.model_copy(update={"drift": np.minimum(self.drift * np.exp(change), LARGEST)})
+
+
+@lru_cache(4 * _MOST_TABLES)
+def _tabled(sensor: Diffusion) -> "TabledPaths":
+    from abm.sensors.tabled_paths import TabledPaths
+
+    scale = float(sensor._scale())
+    unit = (scale / float(sensor.noise)) ** 2
+    drifts, deadline = (
+        sensor.mixture()[0] * sensor.drift * unit / scale,
+        float(sensor._deadline) / unit,
+    )
+    return TabledPaths(drifts, deadline, lambda place, time: sensor.llr(place * scale, time * unit))

@@ -37,9 +37,10 @@ class Gaussian(Sensor):
         return Skill.of_normal(mean - criterion, mean + criterion, self.d_prime)
 
     def sense(self, world: World, rng: np.random.Generator) -> Opinion:
-        cue = world.noise(rng)
-        cue += world.state * (self.d_prime / 2)
-        return Opinion(vote=cue > self._criterion(world.task), llr=self.d_prime * cue)
+        cue = world.noise(rng, signal=self.d_prime / 2)
+        vote = cue > self._criterion(world.task)
+        cue *= self.d_prime
+        return Opinion(vote, llr=cue)
 
     def outcomes(self, given: Situation) -> list[Outcome]:
         mean = given.state * self.d_prime / 2
