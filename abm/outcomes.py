@@ -16,7 +16,7 @@ class Outcome:
     """One opinion that a member may form, or a continuous range of them.
 
     Each field is a number or an array, and they broadcast together and with the sensor's traits.
-    A range has its values in order along the last axis, as `Situation.between` gives them.
+    The last axis may hold several separate opinions, or a range from `Situation.between`.
 
     Parameters
     ----------
@@ -35,6 +35,12 @@ class Outcome:
     vote: int | Array
     llr: Values
     time: Values | None = None
+
+    def separated(self) -> "list[Outcome]":
+        """One for each entry along the last axis."""
+        fields = [x for x in (self.chance, self.vote, self.llr, self.time) if x is not None]
+        arrays = np.broadcast_arrays(*map(np.atleast_1d, fields))
+        return [Outcome(*(x[..., [i]] for x in arrays)) for i in range(arrays[0].shape[-1])]
 
 
 @dataclass(frozen=True)
@@ -69,9 +75,17 @@ class Situation:
     shared_noise: float = 0.0
     shared_quality: float | None = None
 
+    @property
+    def _nodes(self) -> int:
+        return 2 * round(_NODES * self.fineness / 2)
+
+    def is_range(self, outcome: Outcome) -> bool:
+        """Whether its values are those of `between` or `noise`."""
+        return np.shape(outcome.chance)[-1:] == (self._nodes,)
+
     def between(self, low: Values, high: Values) -> tuple[Floats, Floats]:
         """Values from `low` to `high`, and weights that turn a density there into chances."""
-        places, weights = fejer(2 * round(_NODES * self.fineness / 2))
+        places, weights = fejer(self._nodes)
         return low + (high - low) * places, (high - low) * weights
 
     def noise(self, low: Values = -np.inf, high: Values = np.inf) -> tuple[Floats, Floats]:

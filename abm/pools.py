@@ -129,8 +129,12 @@ class Sum(Pool):
         self._alike = 0
 
     def add(self, ballots: Array) -> None:
-        with np.errstate(invalid="ignore"):  # opposed certainties give NaN, which is a tie
-            self._total += ballots
+        # Opposed certainties give NaN, which is a tie. NumPy takes long to be told not to warn.
+        if type(ballots) is np.ndarray and (ballots.dtype, ballots.shape) == (float, (self.size,)):
+            _kernels().add(self._total, ballots)
+        else:
+            with np.errstate(invalid="ignore"):
+                self._total += ballots
 
     def add_votes(self, vote: Signs, if_yes: Values, if_no: Values) -> None:
         if type(if_yes) is not float:

@@ -70,7 +70,7 @@ def _is_mean(claimed: Values, seen: Array) -> bool:
 @_remembered
 def heeds_the_cue(sensor: Sensor, task: Task) -> bool:
     """Whether the same draws give other opinions when the shared cue is wrong, or absent."""
-    right, *others = (_opinions(sensor, task, cue) for cue in (1, -1, 0))
+    right, others = _opinions(sensor, task, 1), (_opinions(sensor, task, x) for x in (-1, 0))
     return any(np.any(right.vote != x.vote) or np.any(right.llr != x.llr) for x in others)
 
 

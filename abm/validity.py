@@ -69,17 +69,23 @@ def _beyond_the_method(scenario: Scenario, rule: Rule) -> str | None:
         return None
     if sums_normal_evidence(scenario, rule):
         return None
-    if (
-        owner(type(rule), "for_skills") is not Rule
-        and scenario.draws_traits
-        and scenario.world.correlation
-    ):
+    return _against_listing(scenario, rule, 1)
+
+
+def listing_obstacle(scenario: Scenario, rule: Rule, effort: float) -> str | None:
+    """Why its ballots cannot be listed, for work that is so many times that of a loss."""
+    return exact_obstacle(scenario, rule) or _against_listing(scenario, rule, effort)
+
+
+def _against_listing(scenario: Scenario, rule: Rule, effort: float) -> str | None:
+    adjusts = owner(type(rule), "for_skills") is not Rule
+    if adjusts and scenario.draws_traits and scenario.world.correlation:
         return "each member's weight depends on what the others drew"
     for cohort in _cohorts(scenario):
         own = type(cohort.sensor)
         if is_built_in(own) and not (rule.votes_only or _lists_outcomes(cohort.sensor)):
             return f"the {own.kind} sensor does not list its outcomes"
-    if sum(_listed(scenario, rule, each) for each in _cohorts(scenario)) > MOST_LISTED:
+    if effort * sum(_listed(scenario, rule, each) for each in _cohorts(scenario)) > MOST_LISTED:
         return "its members' traits and confidences combine in too many ways"
     return None
 

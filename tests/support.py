@@ -38,3 +38,7 @@ def stepped(scenario, replicates=200_000):
     model.step()
     model.close()
     return model
+
+
+class Unsolved(abm.GroupModel):
+    """A user's model, which is sampled since it may do anything."""

@@ -175,7 +175,7 @@ def test_ctrl_c_in_a_compiled_call_is_a_keyboard_interrupt(call):
 )
 def test_ctrl_c_in_a_compiled_call_stops_a_command(cli, monkeypatch, command):
     monkeypatch.setattr(abm.GroupModel, "step", lambda model: returning_a_tuple_of_arrays())
-    drawn = "members.novices.accuracy={distribution='uniform', low=0.5, high=0.7}"
-    finished = cli(*command, "experts-and-novices", "--set", drawn, "--workers", 1)
+    sampled = "learning.steps=2"
+    finished = cli(*command, "experts-and-novices", "--set", sampled, "--workers", 1)
     assert (finished.status, finished.out) == (130, "")
     assert "Traceback" not in finished.err

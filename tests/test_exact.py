@@ -200,11 +200,8 @@ def test_evidence_over_gaussian_members():
 @pytest.mark.parametrize(
     ("name", "rule", "reason"),
     [
-        ("spread-accuracies", "majority", "drawn"),
-        ("diffusion-confidence", "confidence", "confidence"),
-        ("correlated-noise", "majority", "shared errors"),
-        ("shared-quality", "majority", "world.shared_quality"),
-        ("overconfidence", "confidence", "misreport"),
+        ("learning-weights", "log-odds", "learned"),
+        ("network-consensus", "consensus", "deliberation"),
     ],
 )
 def test_there_is_no_figure_where_there_is_no_exact_form(name, rule, reason):

@@ -112,4 +112,6 @@ def test_ready_made_ballots_change_nothing(learning):
     members = MIXED | {"d": {"sensitivity": [0.9, 0.4], "specificity": 0.7}}
     rules = [rule.kind for rule in STANDARD_RULES]
     table = {"members": members, "rules": rules, "trials": 2000, "seed": 1, "learning": learning}
-    assert abm.run(table, model=Slow).rules == abm.run(table, model=abm.GroupModel).rules
+    plain, quick = (abm.run(table, model=each).to_frame() for each in (Slow, abm.GroupModel))
+    sampled = [column for column in plain if not column.startswith("exact")]
+    assert plain[sampled].equals(quick[sampled])

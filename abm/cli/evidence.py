@@ -59,7 +59,7 @@ def evidence(
     seed: o.Seed = None,
     exact: Annotated[
         bool | None,
-        Option(help="Insist on a closed form, or on simulating.  [default: closed form if any]"),
+        Option(help="Insist on calculating, or on simulating.  [default: calculate if possible]"),
     ] = None,
     workers: o.Workers = None,
     scheduler: Scheduler = None,

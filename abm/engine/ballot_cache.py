@@ -4,7 +4,7 @@ Each ballot is one that `Member.weigh` gave. Only the engine builds this model, 
 code of a user's can see or change the members between one step and the next.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import cycle, groupby
 from typing import Any
@@ -15,12 +15,13 @@ from abm import validity
 from abm.agents import Member
 from abm.config.kinds import is_built_in
 from abm.config.traits import Distribution
+from abm.engine import workload
 from abm.interaction import Learning
 from abm.interaction.records import Record
 from abm.model import GroupModel
 from abm.numerics.arrays import Floats, Values
 from abm.numerics.kernels import look_up
-from abm.opinion import BareVote, checked_opinion
+from abm.opinion import BareVote, Skill, checked_opinion
 from abm.rules import Rule, checked_ballot
 
 Ballots = dict[str, Sequence[Values]]
@@ -55,7 +56,20 @@ class CachedModel(GroupModel):
     def rule_for(self, rule: Rule) -> Rule:
         if self._fixed_skills and self._two_for_all(rule):
             return rule  # it was prepared for these very skills
-        return super().rule_for(rule)
+        if self.observed or workload.holds_all_traits(self.setup, self.replicates):
+            return super().rule_for(rule)
+        return rule.for_skills(self._skills_drawn_twice(rule))
+
+    def _skills_drawn_twice(self, rule: Rule) -> Iterator[Skill]:
+        """Each member's in turn. They are then forgotten, and come again from the same draws."""
+        streams = self.streams
+        self.streams = streams.for_block(streams.block)
+        try:
+            for member in self.members:
+                yield member.known_skill(rule)
+                member.forget()
+        finally:
+            self.streams = streams
 
     def take_votes(self) -> None:
         if self.age == 0 and self._learning:
@@ -79,7 +93,10 @@ class CachedModel(GroupModel):
                         member.ballots[label] = np.where(vote > 0, ballots[0], ballots[1])
                 elif label in learned:
                     right = member.this_life["records"][None].right
-                    member.vote(rule, look_up(learned[label], vote, right))
+                    if self.observed:
+                        member.vote(rule, look_up(learned[label], vote, right))
+                    else:
+                        pool.add_from(member.seat, look_up(learned[label], vote, right))
                 else:
                     if not is_built_in(type(rule)):
                         checked_opinion(opinion, self.replicates)

@@ -11,21 +11,40 @@ _BLOCK = 2**16
 _SHORT_BLOCK = 2**13
 """Below this, Python's cost for each member is most of the time, and worth more memory."""
 _HELD_OPINIONS = 2**22
+_MOST_BYTES = 1_500_000_000
 
 
 def block_size(scenario: Scenario) -> int:
     """How many replicate groups are stepped together. The rules listed play no part in it."""
     cohorts, drawn = scenario.members.values(), scenario.draws_traits
-    if scenario.tables or (drawn and scenario.world.correlation):
-        # Here every member's state is held at once.
-        held = max((each.held(scenario) for each in scenario.tables.values()), default=0)
-        return max(1, min(_BLOCK // 2, _HELD_OPINIONS // max(held, scenario.size)))
+    if scenario.tables:  # here every member's state is held at once
+        held = max(scenario.size, *(each.held(scenario) for each in scenario.tables.values()))
+        return max(1, min(_BLOCK // 2, _HELD_OPINIONS // held), _for_learners(scenario))
+    if drawn and scenario.world.correlation and not validity.own_agents(scenario):
+        return _BLOCK // 2  # the many arrays of `decorrelated` then stay in cache
     bare = not drawn and all(validity.only_votes(cohort.sensor) for cohort in cohorts)
     size = 2 * _BLOCK if bare else _BLOCK  # a bare vote takes only a byte
     if validity.own_agents(scenario):  # they may read any member's opinion, so none is freed
         roomy = min(_SHORT_BLOCK, (4 if drawn else 8) * _HELD_OPINIONS // scenario.size)
         return max(1, roomy, min(size, _HELD_OPINIONS // scenario.size))
     return size
+
+
+def _for_learners(scenario: Scenario) -> int:
+    """A large group of them is stepped so often that its blocks are worth much more memory."""
+    learning = Learning.of(scenario)
+    if not learning or len(scenario.tables) > 1 or validity.own_agents(scenario):
+        return 1
+    if learning.feedback != "truth" or learning.drift:
+        return 1  # a record for each rule, or traits for each group
+    plain = all(validity.only_votes(each.sensor) for each in scenario.members.values())
+    each = (14 if learning.counts_whole_marks else 34) + 100 * (scenario.draws_traits or not plain)
+    return min(_SHORT_BLOCK, _MOST_BYTES // (each * scenario.size))
+
+
+def holds_all_traits(scenario: Scenario, replicates: int) -> bool:
+    """Whether every member's drawn traits may be in memory at once."""
+    return bool(scenario.tables) or scenario.size * replicates <= _HELD_OPINIONS
 
 
 def only_counts(scenario: Scenario, cohort: Cohort) -> bool:

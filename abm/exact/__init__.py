@@ -5,6 +5,7 @@ pool says how they fall (`votes`). Otherwise `ballots` lists all that each may c
 adds those up.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from abm import validity
 from abm.exact import votes
 from abm.group import Group
 from abm.pools import Pool
+from abm.rules import Rule
 from abm.scenario.definition import Scenario
 
 
@@ -29,14 +31,14 @@ class Exact:
     """An estimate of the error in `loss` if it is approximate, and 0 if not."""
 
 
-def solve(scenario: Scenario, precision: float = votes.PRECISION) -> dict[str, Exact]:
+def solve(scenario: Scenario, rules: Iterable[Rule] | None = None) -> dict[str, Exact]:
     """The exact figures of each rule that has them. The scenario must be `prepared`.
 
-    `precision` is the relative error to aim for in an average over shared noise.
+    Give some of its `rules` to solve only those.
     """
     group, found = scenario.group, {}
-    by_votes, by_lists = votes.Solver(group, precision), None
-    for rule in scenario.all_rules:
+    by_votes, by_lists = votes.Solver(group), None
+    for rule in scenario.all_rules if rules is None else rules:
         if validity.exact_obstacle(scenario, rule):
             continue
         pool = rule.pool(0, group.size, group.task)

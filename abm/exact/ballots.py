@@ -89,7 +89,7 @@ class _Members:
         self.inner, self.finest, step = self.fine, -1, 0.5 / coarse
         if noisy:
             self.inner, self.finest = 0.5 * coarse, -1 if heard.pools_noise else -2
-        elif heard.bare and drawn < 3:
+        elif 0 < drawn < 3 and (heard.bare or _has_no_ranges(cohort, task)):
             self.finest, step = -3, (0.05 / self.fine if drawn == 1 else 0.2 / coarse)
         self.traits, self.weights = cohort.on_a_grid(step, self.reach, spare_axes=2)
         self.factor = self.traits.overconfidence * self.traits.inflation
@@ -145,7 +145,8 @@ class _Members:
         common = world.correlation, state * shared.noise, shared.quality
         given = Situation(self.task, state, self.inner, self.reach, *common)
         listed = self.traits.sensor.outcomes(given)
-        self.is_rough |= any(np.shape(each.chance)[-1:] > (1,) for each in listed)
+        self.is_rough |= any(map(given.is_range, listed))
+        listed = [y for x in listed for y in ([x] if given.is_range(x) else x.separated())]
         if world.shared_cue is None or is_always(follows, 0):
             return listed
         says = np.array(state * shared.cue)
@@ -209,6 +210,13 @@ class _Members:
             return [(chances, opinion)]
         parts = split_at_bands(llr, self._widths(llr), levels)
         return [(chances * share, opinion.with_llr(signal(x, 1.0, levels))) for share, x in parts]
+
+
+def _has_no_ranges(cohort: Cohort, task: Task) -> bool:
+    if is_built_in(type(cohort.sensor)):
+        return False
+    given = Situation(task, 1)
+    return not any(map(given.is_range, cohort.on_a_grid(2, 3, 2)[0].sensor.outcomes(given)))
 
 
 _remembered = lru_cache(8)(_Members)

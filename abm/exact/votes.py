@@ -11,14 +11,14 @@ from abm.opinion import NEARLY_ONE
 from abm.pools import Pool, Strongest, Sum
 from abm.rules import Rule, ballots_for_votes
 
-PRECISION = 1e-10
+_PRECISION = 1e-10
 
 
 class Solver:
     """Solves each distinct sum of one group once."""
 
-    def __init__(self, group: Group, precision: float) -> None:
-        self._group, self._precision = group, precision
+    def __init__(self, group: Group) -> None:
+        self._group = group
         self._solved: dict[object, tuple[np.ndarray, np.ndarray]] = {}
 
     def solve(self, rule: Rule, pool: Pool) -> tuple[Floats, Floats]:
@@ -27,7 +27,7 @@ class Solver:
         ballots = ballots_for_votes(rule, group.skill, group.task, group.size)
         key = _up_to_scale(ballots, pool.threshold) if type(pool) is Sum else rule.label
         if key not in self._solved:
-            self._solved[key] = _over_votes(group, pool, ballots, self._precision)
+            self._solved[key] = _over_votes(group, pool, ballots)
         (wrong, tied), doubts = self._solved[key]
         return np.minimum(wrong + tied * [1 - pool.tie, pool.tie], 1), doubts
 
@@ -39,9 +39,7 @@ def _up_to_scale(ballots: np.ndarray, threshold: float) -> bytes:
     return (np.round(terms / scale, 12) + 0.0).tobytes()
 
 
-def _over_votes(
-    group: Group, pool: Pool, ballots: np.ndarray, precision: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _over_votes(group: Group, pool: Pool, ballots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The chances of (a wrong verdict, a tie) in each state, and the error in each state."""
     roughness = 0.0
     # A chance of yes near 1 has lost the digits of a miss. Seen in a mirror, that is a false alarm.
@@ -67,9 +65,9 @@ def _over_votes(
     if group.environment.correlation:
         # Learn whether the integrand is approximate, and so not worth integrating finely.
         outcome(np.full((2 * NODES, group.size), 0.5))
-    means, errors = group.average(outcome, max(precision, 1e-4 if roughness else 0))
+    means, errors = group.average(outcome, 1e-4 if roughness else _PRECISION)
     (wrong, not_right), error = means.T, errors.max(axis=1)
     doubts = (roughness + group.roughness) * not_right + np.where(
-        error > 10 * PRECISION * not_right, error, 0
+        error > 10 * _PRECISION * not_right, error, 0
     )
     return np.array([wrong, not_right - wrong]), doubts

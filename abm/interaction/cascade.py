@@ -58,8 +58,9 @@ class Cascade(DeliberationPool):
         self._traits = np.empty((world.size, len(members)), _TRAITS)
         self._mixtures = np.zeros((len(members), 2, max(len(each.qualities) for each in sensors)))
         for i, (member, sensor) in enumerate(zip(members, sensors, strict=True)):
-            qualities, chances = mixture = sensor.mixture()
-            self._mixtures[i, :, : qualities.size] = mixture
+            qualities, chances = sensor.mixture()
+            self._mixtures[i, 1] = -np.inf
+            self._mixtures[i, :, : qualities.size] = qualities, np.log(chances)
             traits, drift = self._traits[:, i], sensor.drift / sensor.noise
             traits["velocity"] = sensor.signed_drift(world, rng) / sensor.noise
             traits["drift"] = drift
@@ -100,7 +101,7 @@ def _run(draws: Any, members: Any, links: Any, results: Any, begin: int, end: in
     rng, (all_traits, mixtures, paths) = draws[0], members
     starts, neighbours, reuse = links
     all_views, times, waves, cascades, largest = results
-    due, deciding = [0], [0]
+    due, deciding = np.empty(paths.size, np.int64), np.empty(paths.size, np.int64)
     for replicate in range(begin, end):
         traits, views = all_traits[replicate], all_views[replicate]
         first = replicate // reuse * traits.size
@@ -108,8 +109,8 @@ def _run(draws: Any, members: Any, links: Any, results: Any, begin: int, end: in
             _plan(rng, traits[i], paths[i], 0.0, 0.0)
         events = [(paths[i].until, i) for i in range(traits.size)]
         heapq.heapify(events)
-        wave = 0
-        while events:
+        wave, undecided = 0, traits.size
+        while undecided:
             now, size = events[0][0], 0
             # Most events only end a piece of one path, which then goes on.
             path, own = paths[events[0][1]], traits[events[0][1]]
@@ -118,40 +119,44 @@ def _run(draws: Any, members: Any, links: Any, results: Any, begin: int, end: in
                 _plan(rng, own, path, now, path.next_position)
                 heapq.heapreplace(events, (path.until, events[0][1]))
                 continue
-            due.clear()
+            waiting = 0
             while events and events[0][0] == now:
                 i = heapq.heappop(events)[1]
                 if views[i] == 0 and paths[i].until == now:
                     paths[i].since, paths[i].position = now, paths[i].next_position
-                    due.append(i)
+                    due[waiting], waiting, paths[i].until = i, waiting + 1, -1.0
             sparked = False
-            for i in due:
-                sparked |= abs(paths[i].position) >= traits[i].bound
+            for k in range(waiting):
+                sparked |= abs(paths[due[k]].position) >= traits[due[k]].bound
             # Each wave's decisions all land before the next wave looks at its evidence.
-            while due:
-                deciding.clear()
-                for i in due:
+            while waiting:
+                decided = 0
+                for k in range(waiting):
+                    i = due[k]
                     x = paths[i].position
                     if views[i] == 0 and (abs(x) >= traits[i].bound or now >= traits[i].deadline):
                         views[i], times[replicate, i] = 1 if x > 0 else -1, now
-                        deciding.append(i)
+                        deciding[decided], decided = i, decided + 1
                     elif views[i] == 0:
                         _plan(rng, traits[i], paths[i], now, x)
                         heapq.heappush(events, (paths[i].until, i))
-                size, wave = size + len(deciding), wave + (len(deciding) > 0)
-                due.clear()
-                for i in deciding:
+                size, wave = size + decided, wave + (decided > 0)
+                waiting = 0
+                for k in range(decided):
+                    i = deciding[k]
                     waves[replicate, i] = wave
-                    said = _announce(traits[i], mixtures[i], paths[i].position, now)
-                    for j in neighbours[starts[first + i] : starts[first + i + 1]]:
+                    said = _announce(traits[i], mixtures, i, paths[i].position, now)
+                    for link in range(starts[first + i], starts[first + i + 1]):
+                        j = neighbours[link]
                         if views[j] == 0:
                             if paths[j].until >= 0:
                                 _catch_up(rng, traits[j], paths[j], now)
-                                due.append(j)
+                                due[waiting], waiting = j, waiting + 1
                             paths[j].position += said * traits[j].push
             if sparked:
                 cascades[size] += 1
                 largest[replicate] = max(largest[replicate], size)
+            undecided -= size
 
 
 @compiled(inline="always")
@@ -169,7 +174,7 @@ def _normal(rng: Any) -> float:
     return value
 
 
-@compiled
+@compiled(inline="always")
 def _touch_chance(start: float, end: float, bound: float, duration: float) -> float:
     """The chance that a path between two points touched an upper bound."""
     room = 2 * max((bound - start) * (bound - end), 0.0)
@@ -179,8 +184,9 @@ def _touch_chance(start: float, end: float, bound: float, duration: float) -> fl
 @compiled
 def _plan(rng: Any, traits: Any, path: Any, now: float, position: float) -> None:
     """Draw the next piece of a path, cut short where it first touches a bound."""
-    # In so short a piece the chance of touching both bounds is about 1e-15.
-    until = min(max(now + traits.bound**2 / 16, np.nextafter(now, np.inf)), traits.deadline)
+    # To touch both bounds it must go this far, which is eight standard deviations.
+    both = 3 * traits.bound - abs(position)
+    until = min(now + max(both**2 / 64, now * 1e-15), traits.deadline)
     duration = until - now
     end = position + traits.velocity * duration + np.sqrt(duration) * _normal(rng)
     path.since, path.position, path.until, path.next_position = now, position, until, end
@@ -203,24 +209,21 @@ def _catch_up(rng: Any, traits: Any, path: Any, now: float) -> None:
         path.position = start + traits.velocity * duration + np.sqrt(duration) * _normal(rng)
         above = _touch_chance(start, path.position, traits.bound, duration)
         below = _touch_chance(-start, -path.position, traits.bound, duration)
-        if _uniform(rng) >= above + below:
+        if not above + below or _uniform(rng) >= above + below:
             break
     path.since, path.until = now, -1.0
 
 
-@compiled
-def _announce(traits: Any, mixture: np.ndarray, position: float, now: float) -> float:
+@compiled(inline="always")
+def _announce(traits: Any, mixtures: np.ndarray, member: int, position: float, now: float) -> float:
     """The llr (Marshall eq. 9) of stopping here and now, as the member reports it."""
     # Neighbours see a decision, not how far past the bound it was pushed.
     evidence = traits.drift * min(max(position, -traits.bound), traits.bound)
     budget = traits.drift**2 * now
-    for_yes = for_no = -np.inf
-    for quality, chance in mixture.T:
-        if chance > 0:
-            for_yes = np.logaddexp(
-                for_yes, np.log(chance) + log_likelihood(quality, evidence, budget)
-            )
-            for_no = np.logaddexp(
-                for_no, np.log(chance) + log_likelihood(quality, -evidence, budget)
-            )
+    for_yes = for_no = 0.0
+    for k in range(mixtures.shape[2]):
+        quality, log_chance = mixtures[member, 0, k], mixtures[member, 1, k]
+        yes = log_chance + log_likelihood(quality, evidence, budget)
+        no = log_chance + log_likelihood(quality, -evidence, budget)
+        for_yes, for_no = (np.logaddexp(for_yes, yes), np.logaddexp(for_no, no)) if k else (yes, no)
     return signal(traits.misjudgement * (for_yes - for_no), traits.inflation, int(traits.levels))

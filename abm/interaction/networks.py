@@ -119,6 +119,11 @@ def _edges_of(generator: str, rng: np.random.Generator, *arguments: float) -> np
     return np.array(list(graph.edges), dtype=int).reshape(-1, 2)
 
 
+def _ring(members: int, degree: int) -> np.ndarray:
+    steps, first = np.divmod(np.arange(members * (degree // 2)), members)
+    return np.column_stack([first, (first + steps + 1) % members])
+
+
 class Ring(Sparse):
     """A circle on which each member hears the nearest `degree`."""
 
@@ -126,9 +131,7 @@ class Ring(Sparse):
     degree: float = Field(default=2, gt=0, description="The number of neighbours.")
 
     def draw(self, sizes: dict[str, int], rng: np.random.Generator, count: int) -> list[Any]:
-        return [
-            _edges_of("watts_strogatz_graph", rng, sum(sizes.values()), int(self.degree), 0)
-        ] * count
+        return [_ring(sum(sizes.values()), int(self.degree))] * count
 
 
 class Random(Sparse):
@@ -148,7 +151,23 @@ class SmallWorld(Sparse):
     rewiring: Share = Field(default=0.1, description="The chance that an edge is moved.")
 
     def one(self, members: int, rng: np.random.Generator) -> np.ndarray:
-        return _edges_of("watts_strogatz_graph", rng, members, int(self.degree), self.rewiring)
+        """As networkx's, which takes longer to build than a whole cascade takes to run."""
+        edges = _ring(members, int(self.degree))
+        moved = np.flatnonzero(rng.random(len(edges)) < self.rewiring)
+        heard = [set[int]() for _ in range(members)]
+        for first, second in edges.tolist():
+            heard[first].add(second)
+            heard[second].add(first)
+        for edge, (own, old) in zip(moved, edges[moved].tolist(), strict=True):
+            new = own
+            while (new == own or new in heard[own]) and len(heard[own]) < members - 1:
+                new = int(rng.random() * members)
+            if new != own:
+                heard[own] ^= {old, new}
+                heard[old].remove(own)
+                heard[new].add(own)
+                edges[edge, 1] = new
+        return edges
 
 
 class ScaleFree(Sparse):

@@ -35,8 +35,9 @@ class Record:
     @classmethod
     def blank(cls, learning: "Learning", size: int, by_state: bool) -> Self:
         """Before the first decision."""
-        positives = cls(learning, np.zeros(size)) if by_state else None
-        return cls(learning, np.zeros(size), positives=positives)
+        kind = np.float32 if learning.counts_whole_marks else float  # exact for those, and smaller
+        positives = cls(learning, np.zeros(size, kind)) if by_state else None
+        return cls(learning, np.zeros(size, kind), positives=positives)
 
     def one_rate(self) -> Skill:
         """The same accuracy in both states."""
@@ -52,7 +53,7 @@ class Record:
 
     def _rate(self, right: Floats, seen: Values) -> Floats:
         """(α + k)/(α + β + m), whose log-odds are ln((α + k)/(β + m - k))."""
-        alpha, beta = self.learning.prior_right, self.learning.prior_wrong
+        alpha, beta = np.float64(self.learning.prior_right), np.float64(self.learning.prior_wrong)
         return (alpha + right) * (1 / (alpha + beta + seen))
 
     def score(self, vote: Signs, answer: Array, shown: float | Array) -> None:
@@ -63,4 +64,5 @@ class Record:
         keep_score(self.right, vote, answer, shown, kept)
         self.seen = kept * self.seen + shown
         if self.positives:
-            self.positives.score(vote, np.ones_like(vote), shown * (1 + answer) / 2)
+            marks = (shown * (1 + answer) / 2).astype(self.right.dtype)
+            self.positives.score(vote, np.ones_like(vote), marks)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri, ndtri_exp
+from scipy.special import ndtr, ndtri, ndtri_exp
 
 from abm.numerics.arrays import Floats
 from abm.numerics.compiling import compiled
@@ -20,7 +20,6 @@ _MOST_TRANSFORMED = 2**23
 _MOST_LISTED = 2 * 10**7
 _FEW = 3
 """So few members do not fill the gaps between each other's values, so one's are smeared."""
-_RAREST = 1e-45
 
 
 @dataclass(frozen=True)
@@ -45,19 +44,15 @@ def above(ballots: Mixtures, threshold: float, tie: float, slack: float, finenes
         found = _rare_side(finite, threshold, tie, slack, fineness)
     if finite is ballots:
         return found
-    from scipy.special import ndtr
-
     yes = up + both * tie + rest * ndtr(found.score)
     no = down + both * (1 - tie) + rest * ndtr(-found.score)
     return replace(found, score=float(ndtri(yes) if yes < no else -ndtri(no)))
 
 
-def between(
-    ballots: Mixtures, edges: Floats, slack: Floats, fineness: float, rarest: float = _RAREST
-) -> Floats:
-    """The chances below, between and above ascending edges, each moved by its `slack`."""
+def between(ballots: Mixtures, edges: Floats, fineness: float, rarest: float) -> Floats:
+    """The chances below, between and above ascending edges, down to tails of `rarest`."""
     (up, both, down, rest), finite = _certainties(ballots)
-    edges, found = edges + slack, np.zeros(edges.size + 1)
+    found = np.zeros(edges.size + 1)
     if finite is not None:
         middle = edges.searchsorted(finite.moments()[0])
         over = _tails(finite, edges[middle:], fineness, rarest)
@@ -74,7 +69,9 @@ def _tails(ballots: Mixtures, edges: Floats, fineness: float, rarest: float) -> 
     found, done = np.zeros(edges.size), 0
     while done < edges.size and edges[done] < _top(ballots):
         tilted = _Tilted.of(ballots, edges[done], fineness)
-        end = max(int(edges.searchsorted(tilted.target + 4 * tilted.sd)), done + 1)
+        end = max(
+            int(edges.searchsorted(tilted.target + 4 * max(tilted.sd, tilted.bulk / 2))), done + 1
+        )
         logs = tilted.log_above(edges[done:end], 0.0, 0.0, fineness)[0]
         found[done:end], done = np.exp(logs), end
         if found[done - 1] < rarest and tilted.log_rarity < np.log(rarest) + 25:

@@ -92,8 +92,15 @@ def _leading(chance: float) -> Any:
 
 
 @compiled
-def add_votes(total: np.ndarray, vote: np.ndarray, if_yes: Any, if_no: Any) -> None:
+def add(total: np.ndarray, ballots: np.ndarray) -> None:
     """Add one member's ballot to each total."""
+    for i in range(total.size):
+        total[i] += ballots[i]
+
+
+@compiled
+def add_votes(total: np.ndarray, vote: np.ndarray, if_yes: Any, if_no: Any) -> None:
+    """The same for a member who has two to choose from."""
     for i in range(total.size):
         first, second = at(if_yes, i), at(if_no, i)
         total[i] += first if vote[i] > 0 else second

@@ -264,7 +264,7 @@ def strongest(
     if (
         members > 1
         and _are_alike(np.vstack([chances, if_yes, if_no]))
-        and abs(abs(if_yes[0]) - abs(if_no[0])) <= tolerance
+        and np.isclose(abs(if_yes[0]), abs(if_no[0]), 0, tolerance)
     ):
         return strongest(if_yes[:1], if_no[:1], chances[:, :1], tolerance)  # all draw lots
     ballots, odds = np.concatenate([if_yes, if_no]), np.concatenate([chances, 1 - chances], axis=1)

@@ -4,11 +4,13 @@ import math
 from collections.abc import Generator
 from itertools import count
 
+from abm import exact, validity
 from abm.config.errors import InputError
 from abm.config.traits import Distribution
 from abm.engine.sampling import Blocks, Sampler
 from abm.engine.workload import decision_cost, links, only_counts
 from abm.interaction import Deliberation
+from abm.rules import Confidence, Rule
 from abm.scenario.definition import Scenario
 
 Work = Generator[float, None, None]
@@ -51,9 +53,24 @@ def check_size(scenario: Scenario) -> None:
             )
 
 
-def solves_quickly(scenario: Scenario) -> bool:
-    """Under correlation, the exact losses of a larger group take seconds."""
-    return not scenario.world.correlation or scenario.size <= 20
+def lists_quickly(scenario: Scenario) -> bool:
+    """Whether listing its members' confidences takes no longer than a redraw."""
+    shared = scenario.world.correlation or scenario.world.shared_quality
+    return not (shared or validity.listing_obstacle(scenario, Confidence(), 150))
+
+
+def solves_quickly(scenario: Scenario, rule: Rule) -> bool:
+    """Under correlation, or for long lists of ballots, an exact loss may take a second or more."""
+    if validity.all_have_two_ballots(scenario, rule):
+        return not scenario.world.correlation or scenario.size <= 20
+    return validity.sums_normal_evidence(scenario, rule) or not validity.listing_obstacle(
+        scenario, rule, 150
+    )
+
+
+def quick_losses(scenario: Scenario) -> dict[str, exact.Exact]:
+    """Those that need not wait for a jump."""
+    return exact.solve(scenario, [x for x in scenario.all_rules if solves_quickly(scenario, x)])
 
 
 def groups_in_a_piece(sampler: Sampler) -> int:

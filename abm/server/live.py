@@ -38,7 +38,7 @@ class Live:
         self._next_jump_block = 0
         self._most_shown = budget.groups_observed(self._shown.sampler)
         try:
-            self._calculated = exact.solve(self.setup) if budget.solves_quickly(self.setup) else {}
+            self._calculated = budget.quick_losses(self.setup)
             self.step()
         except Exception:
             self.close()
@@ -71,7 +71,7 @@ class Live:
         """Add `JUMP` decisions to the tallies, or as many more as it takes to finish a life."""
         yield from self._live_on(self.setup.steps) if self.setup.steps > 1 else self._sample()
         for rule in self.unsolved:
-            self._calculated |= exact.solve(self.setup.model_copy(update={"rules": (rule,)}))
+            self._calculated |= exact.solve(self.setup, [rule])
             self._take_stock()
             yield 1
 

@@ -57,6 +57,8 @@ def _origin(data: Data) -> str:
     if data["learning_steps"]:
         who += f", at the last of {data['learning_steps']:,} steps of learning"
     how = f"{data['trials']:,} trials, seed {data['seed']}" if data["trials"] else "no sampling"
+    if error := data.get("exact_relative_error"):
+        how += f" (≈: chances are good to {100 * error:.2g}% of themselves)"
     return f"{who}, {how}"
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 from scipy.stats import binom, norm
+from support import Unsolved
 
 import abm
 
@@ -94,7 +95,7 @@ def test_sampled_answers_bracket_the_truth(question):
     truth = values(abm.design(group(["majority"], accuracy=0.7), COUNT, **question))["majority"]
     drawn = group(["majority"], accuracy={"distribution": "uniform", "low": 0.5, "high": 0.9})
     for seed in range(3):
-        answer = abm.design(drawn, COUNT, seed=seed, **question).rules["majority"]
+        answer = abm.design(drawn, COUNT, seed=seed, model=Unsolved, **question).rules["majority"]
         low, high = answer["value_interval"]
         assert answer["method"] == "sampled" and low <= answer["value"] <= high
         assert truth - 8 <= low <= truth <= high <= truth + 10
@@ -102,8 +103,9 @@ def test_sampled_answers_bracket_the_truth(question):
 
 def test_seeing_no_mistakes_in_too_few_trials_proves_nothing():
     scenario = group(["confidence", "most-confident"], sensor="gaussian", d_prime=8)
-    found = abm.design(scenario, COUNT, loss=1e-7)
-    assert values(found) == {"confidence": 2, "most-confident": None}
+    assert values(abm.design(scenario, COUNT, loss=1e-7)) == {"confidence": 2, "most-confident": 2}
+    found = abm.design(scenario, COUNT, loss=1e-7, model=Unsolved)
+    assert values(found) == {"confidence": None, "most-confident": None}
     assert found.rules["most-confident"]["trials_needed"] > 3e7
 
 
@@ -133,7 +135,7 @@ def test_the_command(cli):
         ("condorcet-jury --vary members.jurors.count=a,b --loss 0.1", "only numbers"),
         ("unequal-costs --vary members.panel.count --loss 0.1", "listed one by one"),
         ("predator-detection --vary members.adults.criterion --loss 0.1", "give a range"),
-        ("spread-accuracies --vary members.population.count --loss 0.1 --exact", "no exact loss"),
+        ("learning-weights --vary learning.steps --loss 0.1 --exact", "no exact loss"),
     ],
 )
 def test_bad_questions(cli, arguments, message):

@@ -116,14 +116,35 @@ OPEN = {
 }
 
 
+@pytest.mark.parametrize("exact", [True, False])
 @pytest.mark.parametrize("case", OPEN)
-def test_without_a_closed_form_it_agrees_with_the_evidence_rule(case):
+def test_without_a_closed_form_it_agrees_with_the_evidence_rule(case, exact):
     scenario = group(EVIDENCE, prior=0.4, **OPEN[case])
-    row, rule = found(scenario, seed=2)["thresholds"][2], sampled(scenario)["rules"]["evidence"]
+    row = found(scenario, seed=2, exact=exact)["thresholds"][2]
+    rule = sampled(scenario)["rules"]["evidence"]
     assert close(row["power"], rule["power"], 30_000)
     assert close(row["false_alarm_rate"], rule["false_alarm_rate"], 30_000)
-    with pytest.raises(abm.InputError, match="no closed form"):
-        found(scenario, exact=True)
+
+
+@pytest.mark.parametrize("world", [{}, {"correlation": 0.3}])
+def test_calculated_tails_are_those_of_the_normal_that_they_scale(world):
+    plain, doubled = (
+        group(sensor="gaussian", count=9, d_prime=1, world=world, inflation=x) for x in (1, 2)
+    )
+    thresholds = np.array([1, 3, 1e3, 1e7, 1e13][: 4 if world else 5])
+    ours, normal = found(doubled, thresholds=thresholds**2), found(plain, thresholds=thresholds)
+    assert 0 < ours["exact_relative_error"] < 3e-3
+    assert ours["negative"]["variance"] == pytest.approx(4 * normal["negative"]["variance"], 1e-6)
+    for row, right in zip(ours["thresholds"], normal["thresholds"], strict=True):
+        for rate in ("power", "false_alarm_rate"):
+            low, high = row[f"{rate}_interval"]
+            assert low <= right[rate] <= high
+            assert row[rate] == pytest.approx(right[rate], rel=1e-3, abs=0)
+
+
+def test_what_cannot_be_calculated_is_refused():
+    with pytest.raises(abm.InputError, match="cannot be calculated"):
+        found(abm.load("learning-weights"), exact=True)
 
 
 def test_the_best_threshold_undoes_overconfidence():

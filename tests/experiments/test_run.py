@@ -2,7 +2,7 @@ import json
 
 import pandas as pd
 import pytest
-from support import SIGMAS, group, sampled
+from support import SIGMAS, Unsolved, group, sampled
 
 import abm
 
@@ -40,7 +40,7 @@ def test_differences_are_paired():
 
 def test_the_conclusion_says_only_what_the_sample_shows():
     drawn = {"distribution": "uniform", "low": 0.59, "high": 0.61}
-    scenario = abm.load("experts-and-novices", {"members.novices.accuracy": drawn})
+    scenario = abm.load("experts-and-novices", {"members.novices.accuracy": drawn}).using(Unsolved)
     clear = sampled(scenario)["conclusion"]
     assert clear.startswith("log-odds lost least")
     assert "less than majority, a difference beyond noise" in clear
@@ -48,7 +48,9 @@ def test_the_conclusion_says_only_what_the_sample_shows():
     known = sampled(abm.load("experts-and-novices"), 30)["conclusion"]
     assert known.startswith("log-odds would lose least: 0.07336 per decision, 0.0497 (40%) less")
     drawn |= {"low": 0.94, "high": 0.96}
-    faultless = sampled(group(["majority", "log-odds"], count=51, accuracy=drawn), 1000)
+    faultless = sampled(
+        group(["majority", "log-odds"], count=51, accuracy=drawn).using(Unsolved), 1000
+    )
     assert "cannot tell them apart" in faultless["conclusion"]
     assert faultless["rules"]["majority"]["loss_interval"] == pytest.approx([0, 0.00368], abs=1e-5)
 

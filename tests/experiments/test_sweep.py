@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binom
+from support import Unsolved
 
 import abm
 from abm.engine.sampling import Sampler
@@ -74,7 +75,11 @@ def test_a_bad_last_point_stops_the_sweep_before_the_first(tmp_path, monkeypatch
     with pytest.raises(abm.InputError, match=r"(?s)accuracy: must be from 0 to 1.*at point 3"):
         abm.sweep(JURY, {ACCURACY: [0.6, 0.7, 80]}, out=tmp_path / "out")
     with pytest.raises(abm.InputError, match=r"(?s)has no exact loss.*at point 2"):
-        abm.sweep(JURY, {ACCURACY: [0.6, {"distribution": "beta", "a": 3, "b": 1}]}, exact=True)
+        abm.sweep(
+            JURY,
+            {"learning.steps": [5], "learning.drift": [0, 0.1], "rules": [["majority"]]},
+            exact=True,
+        )
     assert not (tmp_path / "out").exists()
 
 
@@ -100,7 +105,7 @@ def test_the_pilot_shares_no_draws_with_the_run(monkeypatch):
         Sampler, "sample", lambda self, workers: seeds.append(self.scenario.seed) or sample(self, 1)
     )
     drawn = {"distribution": "beta", "a": 3, "b": 1}
-    precision.trials_for(abm.load(JURY, {ACCURACY: drawn}).prepared(), 0.001)
+    precision.trials_for(abm.load(JURY, {ACCURACY: drawn}).using(Unsolved).prepared(), 0.001)
     assert len({*seeds, JURY["seed"]}) == len(seeds) + 1 > 2
 
 

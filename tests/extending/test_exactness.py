@@ -210,7 +210,8 @@ def test_a_rule_that_reads_confidence_is_given_it_whatever_it_inherits_or_says(p
 
     rule = Says() if promises else Inherits()
     (found,) = sampled(group([rule], sensor="gaussian", count=4, d_prime=1))["rules"].values()
-    assert agrees(found, stats.norm.cdf(-1)) and found["exact_loss"] is None
+    assert agrees(found, stats.norm.cdf(-1))
+    assert found["exact_loss"] == (None if promises else pytest.approx(stats.norm.cdf(-1), 1e-3))
 
 
 def test_a_changed_confidence_rule_has_no_normal_form():
@@ -222,7 +223,7 @@ def test_a_changed_confidence_rule_has_no_normal_form():
 
     capped = sampled(group([Capped()], sensor="gaussian", count=3, d_prime=1))["rules"]["capped"]
     assert agrees(capped, stats.binom.cdf(1, 3, stats.norm.cdf(0.5)))
-    assert capped["exact_loss"] is None
+    assert capped["exact_loss"] == pytest.approx(stats.binom.cdf(1, 3, stats.norm.cdf(0.5)), 1e-6)
 
 
 def test_a_cascade_refuses_what_it_would_ignore():

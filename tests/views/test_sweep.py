@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from support import Unsolved
 
 import abm
 from abm.views.grid import Results
@@ -51,7 +52,7 @@ def test_maps_put_each_point_in_its_place():
 
 def test_a_lead_within_noise_is_not_called_clear():
     drawn = {"distribution": "uniform", "low": 0.59, "high": 0.61}
-    result = abm.sweep(abm.load(PANEL, {B: drawn}), {A: [0.7, 0.99]})
+    result = abm.sweep(abm.load(PANEL, {B: drawn}), {A: [0.7, 0.99]}, model=Unsolved)
     assert list(Results(result.about, result.table).winners()[1]) == [False, True]
 
 

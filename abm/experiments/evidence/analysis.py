@@ -12,7 +12,7 @@ from abm import validity
 from abm.config.errors import InputError, remark
 from abm.engine.parallel import Progress
 from abm.experiments.estimates import as_row
-from abm.experiments.evidence import closed_forms
+from abm.experiments.evidence import calculated
 from abm.experiments.evidence.bayes_factors import JEFFREYS, BayesFactors
 from abm.experiments.evidence.pooled import gathered, pooling, sampler
 from abm.experiments.evidence.thresholds import analyse
@@ -74,7 +74,7 @@ def evidence(
     member
         One member alone, such as `experts` or `experts.2`.
     exact
-        True insists on a closed form, and False simulates. Left out: a closed form if any.
+        True insists on a calculation, and False simulates. Left out: a calculation if possible.
     trials, seed, workers, executor, model, progress
         As for `run`.
     samples
@@ -105,9 +105,9 @@ def evidence(
     scenario = load(scenario, changes).using(model).seeded(trials, seed)
 
     pooled = pooling(scenario, member)
-    levels, reason = _levels(thresholds, scenario.task), closed_forms.obstacle(pooled)
+    levels, reason = _levels(thresholds, scenario.task), calculated.obstacle(pooled)
     if exact and reason:
-        raise InputError(f"{scenario.source}: ln B has no closed form, as {reason}; drop --exact")
+        raise InputError(f"{scenario.source}: ln B cannot be calculated, as {reason}; drop --exact")
     if reason or exact is False:
         seen = gathered(sampler(pooled, levels, member).sample(workers, executor, progress))
         if not seen.cases.all():
@@ -119,8 +119,8 @@ def evidence(
             raise InputError(f"{scenario.source}: trials: only one state came up; {cure}")
     else:
         if trials is not None:
-            remark("--trials has no effect, as there is a closed form; --no-exact would simulate.")
-        seen = closed_forms.solve(pooled, levels)
+            remark("--trials has no effect, as ln B is calculated; --no-exact would simulate.")
+        seen = calculated.solve(pooled, levels)
     caveats = validity.doubts(pooled)
     about: dict[str, Any] = {
         "title": scenario.title,
@@ -131,6 +131,8 @@ def evidence(
         "learning_steps": learning.steps if (learning := Learning.of(scenario)) else None,
         "caveats": caveats,
     }
+    if seen.error:
+        about["exact_relative_error"] = seen.error
     if notes := idle.remarks(pooled):
         about["notes"] = notes
     stats = analyse(seen, scenario.task, thresholds, calibrated=not caveats)

@@ -44,7 +44,11 @@ class BayesFactors:
     """NaN where some ln B is infinite, as is the variance."""
     variance: np.ndarray
     exact: bool = False
-    """Whether the counts are chances from a closed form."""
+    """Whether the counts are calculated chances."""
+    error: float = 0.0
+    """If those are approximate, the relative error in the smaller side of any of the `levels`."""
+    rarest: float = 0.0
+    """A smaller chance is only as sure as this one."""
     clusters: float = np.inf
     """How many separate models made them, if the cases of one model depend on each other."""
 
@@ -75,10 +79,15 @@ class BayesFactors:
     def cuts(self, ordered: np.ndarray, tolerance: float) -> tuple[int, np.ndarray]:
         """The first bin that ascending values may reach, and where each bin from it begins."""
         first, last = self.edges.searchsorted([ordered[0] - 1, ordered[-1] + 1])
-        edges = self.edges[first:last]
-        slack = np.where(np.isin(edges, _AGAINST), tolerance, -tolerance)
-        inner = np.maximum.accumulate(ordered.searchsorted(edges + slack))
+        inner = ordered.searchsorted(self.moved_edges(tolerance, slice(first, last)))
         return int(first), np.concatenate([[0], inner, [ordered.size]])
+
+    def moved_edges(self, tolerance: float, some: slice = slice(None)) -> np.ndarray:
+        """Moved so that a value within `tolerance` of an edge falls as one at it would."""
+        edges = self.edges[some]
+        return np.maximum.accumulate(
+            edges + np.where(np.isin(edges, _AGAINST), tolerance, -tolerance)
+        )
 
     def __add__(self, other: "BayesFactors") -> "BayesFactors":
         ours, theirs = self.cases, other.cases

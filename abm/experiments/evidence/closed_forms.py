@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from abm import validity
+from abm.exact import normal_evidence
 from abm.experiments.evidence.bayes_factors import BayesFactors
 from abm.group import Group
 from abm.opinion import Skill
@@ -31,13 +32,10 @@ def obstacle(scenario: Scenario) -> str | None:
 def solve(scenario: Scenario, levels: Iterable[float]) -> BayesFactors:
     """The distribution for a scenario that has no `obstacle`."""
     group, found = scenario.group, replace(BayesFactors.empty(levels), exact=True)
-    d_prime, rho = np.nan_to_num(group.d_prime), scenario.world.correlation
-    # Alone, each llr has variance d'² and a mean of ± half that. Shared noise adds to the first.
-    strength = np.square(d_prime).sum()
-    variance = (1 - rho) * strength + rho * d_prime.sum() ** 2
+    shift, variance = normal_evidence(group)
     for row, positive in enumerate((True, False)):
         sums, chances = _vote_sums(group, positive)
-        sums += strength / 2 if positive else -strength / 2
+        sums += shift if positive else -shift
         if variance:
             for mean, chance in zip(sums, chances, strict=True):
                 found.halves[0, row] += chance * _normal_bins((found.edges - mean) / variance**0.5)

@@ -93,9 +93,10 @@ def _moments(seen: BayesFactors, state: int) -> Stats:
 
 
 def _interval(seen: BayesFactors, state: int, share: float) -> np.ndarray:
-    """Clopper and Pearson's 95% interval."""
+    """Clopper and Pearson's 95% interval, or the error of a calculation."""
     if seen.exact:
-        return np.array([share, share])
+        doubt = seen.error * max(min(share, 1 - share), seen.rarest)
+        return np.clip([share - doubt, share + doubt], 0, 1)
     cases = seen.cases[state]
     count = round(share * cases)
     return np.array(Moments(cases, seen.independent_cases[state], count, count).interval(0, 1))
@@ -147,6 +148,7 @@ def _best_threshold(seen: BayesFactors, task: Task, calibrated: bool) -> Stats:
         # Only cases between the two thresholds tell them apart. Demand one standard error.
         disputed = 0.0 if seen.exact else seen.between(sorted([nominal, rival]))[:, 1]
         doubt = np.sqrt(np.sum(np.square(task.stakes) * disputed / seen.independent_cases))
+        doubt += seen.error * task.regret(*nominal_errors)
         if task.regret(*nominal_errors) - task.regret(*rival_errors) > doubt:
             level, errors = rival, rival_errors
     with np.errstate(over="ignore"):

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from abm.config.errors import InputError
 from abm.engine.sampling import Blocks
-from abm.experiments.evidence import closed_forms
+from abm.experiments.evidence import calculated, closed_forms
 from abm.experiments.evidence.bayes_factors import BayesFactors
 from abm.experiments.evidence.pooled import gathered, pooling, sampler
 from abm.experiments.evidence.thresholds import positive_predictive_power
@@ -43,8 +43,9 @@ class EvidenceTab(Tab):
     def _gather(self) -> budget.Work:
         pooled = self._pooled
         levels = (*_STOPS, -pooled.task.bias)
-        if not closed_forms.obstacle(pooled):
-            self.seen = closed_forms.solve(pooled, levels)
+        quick = not closed_forms.obstacle(pooled) or budget.lists_quickly(pooled)
+        if quick and not calculated.obstacle(pooled):
+            self.seen = calculated.solve(pooled, levels)
             return
         setup = budget.trials_for(pooled, _LIVING_DECISIONS if pooled.steps > 1 else TRIALS)
         with closing(Blocks(sampler(setup, levels))) as blocks:
@@ -84,7 +85,9 @@ class EvidenceTab(Tab):
             why = "Working…" if self.work else "Only one state came up; change the prior."
             return card("The weight of evidence", why)
         rates, seen, bias = self.rates(), self.seen, self._pooled.task.bias
-        how = "Exact." if seen.exact else f"From {seen.cases.sum():,.0f} groups."
+        how = f"From {seen.cases.sum():,.0f} groups."
+        if seen.exact:
+            how = f"Calculated, to {seen.error:.2%}." if seen.error else "Exact."
         if live.setup.steps > 1:
             how += " At the end of their life."
         if Deliberation.of(live.setup):

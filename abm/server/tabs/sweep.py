@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from abm import exact
 from abm.config.errors import InputError
 from abm.engine.sampling import Blocks, Sampler
 from abm.experiments.estimates import Stats
@@ -70,7 +69,7 @@ class SweepTab(Tab):
                 scenario = edited(self._scenario, self.key, value)
                 budget.check_size(scenario)
                 setup = budget.trials_for(scenario, DECISIONS).prepared()
-                solved, tally = exact.solve(setup) if budget.solves_quickly(setup) else {}, None
+                solved, tally = budget.quick_losses(setup), None
                 if len(solved) < len(setup.all_rules):
                     with closing(Blocks(Sampler(setup))) as blocks:
                         yield from budget.step_through(blocks)
