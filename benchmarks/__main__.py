@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 SUITES = (
     "votes",
+    "paths",
     "diffusion",
     "scale",
     "spectra",
@@ -18,6 +19,7 @@ SUITES = (
     "panels",
     "truth",
     "interaction",
+    "everything",
 )
 
 parser = argparse.ArgumentParser(description=__doc__)

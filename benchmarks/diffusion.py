@@ -1,7 +1,7 @@
 """Diffusion decisions with their confidence, as time per decision on one core.
 
-Ours is a whole `abm.run` of the bundled `diffusion-confidence` group under the `confidence` rule.
-Each rival draws the quality, the choice and the time, and gets eq. 9 from the same tuned NumPy.
+Ours is a whole `abm.run` of 11 `diffusion-confidence` members under the `confidence` rule. Each
+rival only draws the quality, the choice and the time, and works out no confidence.
 PyDDM's time to solve for its densities is left out. ssm-simulators steps at its default 0.001.
 """
 
@@ -14,23 +14,18 @@ from ssms.basic_simulators.simulator import simulator
 
 import abm
 from benchmarks.harness import race, seconds
+from benchmarks.paths import per_opinion
 
 DRIFTS = np.array([0.1, 0.3, 3])
 BLOCK = 2**16
 rng = np.random.Generator(np.random.SFC64(1))
 
 
-def confidence(vote, time):
-    """Eq. 9 at a bound of 1, where the two sums share their exponentials."""
-    decay = np.exp(np.multiply.outer(-(DRIFTS**2) / 2, time))
-    return vote * np.log((np.exp(DRIFTS) @ decay) / (np.exp(-DRIFTS) @ decay))
-
-
 def by_polyagamma(size):
     drift = DRIFTS[rng.integers(3, size=size)]
     vote = 2.0 * (rng.random(size) * (1 + np.exp(-2 * drift)) < 1) - 1
     time = 4 * random_polyagamma(1, 2 * drift, random_state=rng)
-    return time, confidence(vote, time)
+    return time, vote
 
 
 def by_pyddm(solutions, size):
@@ -40,28 +35,30 @@ def by_pyddm(solutions, size):
         np.concatenate([getattr(each, side) for each in samples])
         for side in ("choice_upper", "choice_lower")
     )
-    time = np.concatenate([right, wrong])
-    return time, confidence(np.repeat([1.0, -1.0], [right.size, wrong.size]), time)
+    return np.concatenate([right, wrong]), right.size
 
 
 def by_ssm_simulators(size):
     theta = [[drift, 1, 0.5, 0] for drift in DRIFTS]
     found = simulator(np.array(theta), model="ddm", n_samples=size // 3, random_state=1)
-    time = found["rts"].ravel()
-    return time, confidence(found["choices"].ravel(), time)
+    return found["rts"].ravel(), found["choices"].ravel()
 
 
 def measure(options):
     logging.getLogger("pyddm").setLevel(logging.ERROR)
-    scenario = abm.load("diffusion-confidence", {"rules": ["confidence"], "trials": 2**20})
-    ours = seconds(lambda: abm.run(scenario, workers=1).to_dict()) / (15 * 2**20)
+    changes = {"rules": ["confidence"], "members.observers.count": 11}
+    ours, timed = (
+        per_opinion(abm.load("diffusion-confidence", changes | deadline), 2**22)
+        for deadline in ({}, {"members.observers.deadline": 0.8})
+    )
+    yield race("a diffusion decision with a deadline", "ours without one", timed, ours, "0.5×")
     models = [
         pyddm.gddm(drift=drift, bound=1, mixture_coef=0, T_dur=15, dt=0.005) for drift in DRIFTS
     ]
     solutions = [model.solve() for model in models]
     rivals = (
-        ("polyagamma", by_polyagamma, 30, "3×"),
-        ("PyDDM `Solution.sample`", lambda size: by_pyddm(solutions, size), 10, "3×"),
+        ("polyagamma", by_polyagamma, 30, "6×"),
+        ("PyDDM `Solution.sample`", lambda size: by_pyddm(solutions, size), 10, "6×"),
         ("ssm-simulators", by_ssm_simulators, 1, "300×"),
     )
     for name, rival, blocks, target in rivals:

@@ -15,7 +15,7 @@ from abm.numerics.quadrature import mean_over_normal
 from abm.pools import Pool, Sum
 from abm.rules import Rule
 
-FINENESS = (0.7, 1.0, 2.0, 4.0, 8.0, 16.0)
+FINENESS = (0.7, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 TOLERANCE = 1e-3
 """For the error that we state, which is more than the real one."""
 _LEAST_ERROR = 1e-4
