@@ -136,6 +136,8 @@ class Cohort(HasTraits):
     def members(self) -> list[Self]:
         """The traits of each member."""
         sensors = self.sensor.split(self.size)
+        if not self.has(tuple) and sensors:
+            return [self.model_copy(update={"sensor": sensors[0]})] * self.size
         pairs = zip(self.split(self.size), sensors, strict=True)
         return [
             own if each is self.sensor else own.model_copy(update={"sensor": each})

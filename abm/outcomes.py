@@ -84,7 +84,7 @@ class Situation:
         return np.shape(outcome.chance)[-1:] == (self._nodes,)
 
     def between(self, low: Values, high: Values) -> tuple[Floats, Floats]:
-        """Values from `low` to `high`, and weights that turn a density there into chances."""
+        """Values between finite ends, and weights that turn a density there into chances."""
         places, weights = fejer(self._nodes)
         return low + (high - low) * places, (high - low) * weights
 

@@ -19,6 +19,7 @@ from abm.world import World, given_noise
 
 _OPINIONS = 8192
 _MEMBERS = 4
+_PUSH = 0.7317
 
 Probe = Callable[..., bool]
 
@@ -54,9 +55,9 @@ def _remembered(probe: Probe) -> Probe:
 
 
 def _opinions(sensor: Sensor, task: Task, cue: int = 0, correlation: float = 0.0) -> Opinion:
-    """In positive worlds and then in negative ones. Any shared noise is one push towards yes."""
+    """In positive worlds and then in negative ones. Any shared noise is a push towards yes."""
     state = np.repeat(np.array([1, -1], np.int8), _OPINIONS)
-    world = World(task, state, correlation, np.ones(state.size) if correlation else None)
+    world = World(task, state, correlation, np.full(state.size, _PUSH) if correlation else None)
     world.cue_is_right = np.full_like(state, cue) if cue else None
     return sensor.sense(world, np.random.default_rng(0))
 
@@ -82,7 +83,7 @@ def votes_match_skill(sensor: Sensor, task: Task, correlation: float) -> bool:
         _opinions(sensor, task, 0, correlation).vote.reshape(2, -1) > 0,
     )
     claims = (
-        given_noise(x, correlation, 1.0) for x in (1 - skill.miss_rate, skill.false_alarm_rate)
+        given_noise(x, correlation, _PUSH) for x in (1 - skill.miss_rate, skill.false_alarm_rate)
     )
     return all(map(_is_mean, claims, yeses))
 
@@ -93,7 +94,9 @@ def opinions_match_outcomes(sensor: Sensor, task: Task, correlation: float) -> b
     seen = _opinions(sensor, task, 0, correlation)
     votes, llrs = seen.vote.reshape(2, -1), np.reshape(seen.llr, (2, -1))
     for state, vote, llr in zip((1, -1), votes, llrs, strict=True):
-        listed = sensor.outcomes(Situation(task, state, correlation=correlation, shared_noise=1.0))
+        listed = sensor.outcomes(
+            Situation(task, state, correlation=correlation, shared_noise=_PUSH)
+        )
         claims = sum(_marks(x.vote, x.llr, x.chance).reshape(4, -1).sum(axis=1) for x in listed)
         total, *means = np.asarray(claims)
         if abs(total - 1) > 1e-6 or not all(map(_is_mean, means, _marks(vote, llr, 1.0)[1:])):

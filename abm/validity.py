@@ -78,6 +78,8 @@ def listing_obstacle(scenario: Scenario, rule: Rule, effort: float) -> str | Non
 
 
 def _against_listing(scenario: Scenario, rule: Rule, effort: float) -> str | None:
+    if scenario.world.correlation > (0.99 if scenario.draws_traits else 0.9999):
+        return "members all but move as one"
     adjusts = owner(type(rule), "for_skills") is not Rule
     if adjusts and scenario.draws_traits and scenario.world.correlation:
         return "each member's weight depends on what the others drew"
@@ -213,7 +215,7 @@ def _against_sensor(scenario: Scenario, cohort: Cohort, rule: Rule) -> str | Non
         if not probes.votes_match_skill(sensor, task, scenario.world.correlation):
             return f"the votes of {own.__name__} do not match its `skill`"
         if graded and not probes.opinions_match_outcomes(sensor, task, scenario.world.correlation):
-            return f"the opinions of {own.__name__} do not match its `outcomes`"
+            return f"the opinions of {own.__name__} do not match its `outcomes`, or those miss some"
     if not all_have_two_ballots(scenario, rule) and not probes.takes_a_grid(cohort, task, graded):
         return f"{own.__name__} does not take traits that are arrays with several axes"
     return None

@@ -234,3 +234,49 @@ def test_a_users_rule_may_read_the_time_but_not_the_other_groups():
     assert list(result.calculated) == ["quick"]
     found = result.rules["quick"]
     assert abs(found["loss"] - found["exact_loss"]) < SIGMAS * found["loss_se"]
+
+
+@pytest.mark.parametrize("rho", [0.95, 0.995, 0.9999])
+def test_members_who_nearly_move_as_one(rho):
+    pair = {"sensor": "gaussian", "d_prime": [1, 2], "world": {"correlation": rho}}
+    # Of two ballots, the larger in size has the sign of their sum.
+    right = stats.norm.cdf(-2.5 / np.sqrt(5 + 4 * rho))
+    assert_holds(solved("most-confident", **pair), right)
+    assert_holds(solved("confidence", overconfidence=2, **pair), right)
+
+
+@pytest.mark.parametrize("sigma", [1.25, 2])
+def test_a_few_members_who_know_far_more(sigma):
+    scores = np.linspace(-9, 9, 400)
+    squares, chances = np.exp(2 * sigma * scores), stats.norm.pdf(scores) * (scores[1] - scores[0])
+    # Craig's formula for the normal tail makes the mean over ten d' a tenth power.
+    right = integrate.quad(
+        lambda x: (chances @ np.exp(-squares / 8 / np.sin(x) ** 2)) ** 10, 0, np.pi / 2
+    )[0]
+    spread = {"distribution": "lognormal", "sigma": sigma}
+    found = solved("confidence", sensor="gaussian", count=10, d_prime=spread)
+    assert abs(found["loss"] - right / np.pi) <= found["exact_error"]
+
+
+def test_a_figure_that_does_not_settle_is_withheld():
+    scenario = group(
+        ["majority", "confidence"], sensor="gaussian", count=25, d_prime=1, confidence_noise=6
+    )
+    assert list(abm.run(scenario, trials=1000).exact) == ["majority"]
+    assert not abm.evidence(scenario, trials=1000).bayes_factors.exact
+    with pytest.raises(abm.InputError, match="does not settle"):
+        abm.run(scenario, exact=True)
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_the_error_allows_for_a_users_rule_that_jumps(count):
+    class Sure(abm.Rule):
+        kind = "sure"
+
+        def ballot(self, opinion, skill, task):
+            return opinion.vote * (np.abs(opinion.llr) > 1)
+
+    wrong, right = stats.norm.cdf([-1.5, -0.5])
+    sums = (np.polynomial.Polynomial([wrong, 1 - wrong - right, right]) ** count).coef
+    found = solved("sure", sensor="gaussian", count=count, d_prime=1)
+    assert abs(found["loss"] - sums[:count].sum() - sums[count] / 2) <= found["exact_error"]

@@ -17,6 +17,11 @@ from abm.pools import Pool
 from abm.rules import Rule
 from abm.scenario.definition import Scenario
 
+MOST_ERROR = 0.02
+"""A figure that may be off by a larger share is withheld, and its rule is sampled."""
+UNSETTLED = f"its calculation does not settle to within {MOST_ERROR:.0%}"
+_NEGLIGIBLE = 1e-42
+
 
 @dataclass(frozen=True)
 class Exact:
@@ -54,7 +59,8 @@ def solve(scenario: Scenario, rules: Iterable[Rule] | None = None) -> dict[str, 
         (misses, alarms), task = rates.tolist(), group.task
         regret = float(task.regret(misses, alarms))
         error = float(task.regret(*errors))
-        found[rule.label] = Exact(misses, alarms, task.floor + regret, regret, error)
+        if error <= MOST_ERROR * regret + _NEGLIGIBLE * sum(task.stakes):
+            found[rule.label] = Exact(misses, alarms, task.floor + regret, regret, error)
     return found
 
 

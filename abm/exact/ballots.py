@@ -18,7 +18,7 @@ from abm.config.traits import Distribution
 from abm.group import Group, Shared
 from abm.interaction.signals import signal, split_at_bands
 from abm.numerics.arrays import Floats, is_always
-from abm.numerics.mixtures import Mixtures, scattered, widths_of
+from abm.numerics.mixtures import Mixtures, nudged, scattered, widths_of
 from abm.numerics.quadrature import normal_nodes
 from abm.opinion import BareVote, Opinion, Skill
 from abm.outcomes import Outcome, Situation
@@ -54,13 +54,18 @@ class BallotLists:
             found.append(self._members[key])
         return found
 
-    def of(self, rule: Rule, state: int, shared: Shared, fineness: float) -> Mixtures:
-        """Every member's, in one state and given all that members share."""
+    def of(
+        self, rule: Rule, state: int, shared: Shared, fineness: float, nudge: int = 0
+    ) -> Mixtures:
+        """Every member's, in one state and given all that members share.
+
+        A user's rule may jump between two outcomes. `nudge` moves such jumps towards yes or no.
+        """
         parts = []
         for members, cohort in zip(
             self._cohorts(rule, fineness), self.group.cohorts.values(), strict=True
         ):
-            one = members.ballots(rule, state, shared)
+            one = members.ballots(rule, state, shared, nudge)
             parts.append(replace(one, members=one.members * (cohort.size // members.kinds)))
         return Mixtures.joined(parts)
 
@@ -104,11 +109,11 @@ class _Members:
     def skill(self) -> Skill:
         return self.traits.skill(self.task, self.world)
 
-    def ballots(self, rule: Rule, state: int, shared: Shared) -> Mixtures:
+    def ballots(self, rule: Rule, state: int, shared: Shared, nudge: int) -> Mixtures:
         """`Member.weigh`, for every opinion that may be reported."""
         if is_built_in(type(rule)) and not rule.__pydantic_private__:
-            return self._kept((rule, state, shared), lambda: self._weighed(rule, state, shared))
-        return self._weighed(rule, state, shared)
+            return self._kept((rule, state, shared), lambda: self._weighed(rule, state, shared, 0))
+        return self._weighed(rule, state, shared, nudge)
 
     def _kept(self, key: object, make: Callable[[], Kept]) -> Kept:
         if (found := self._store.get(key)) is None:
@@ -117,7 +122,7 @@ class _Members:
             found = self._store[key] = make()
         return found
 
-    def _weighed(self, rule: Rule, state: int, shared: Shared) -> Mixtures:
+    def _weighed(self, rule: Rule, state: int, shared: Shared, nudge: int) -> Mixtures:
         parts = []
         for chances, opinion in self._kept(
             (state, shared), lambda: self._reported(self._sensed(state, shared))
@@ -125,6 +130,7 @@ class _Members:
             with np.errstate(invalid="ignore"):
                 values = np.asarray(rule.ballot(opinion, self.skill, self.task), float)
             values = np.broadcast_to(values, chances.shape)
+            chances = nudged(values, chances, nudge) if nudge else chances
             parts.append(
                 [x.reshape(self.kinds, -1) for x in (values, chances, self._widths(values))]
             )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr
 
+from abm.config.kinds import is_built_in
 from abm.exact.ballots import BallotLists
 from abm.group import Group, Shared
 from abm.numerics.arrays import Floats
@@ -50,9 +51,9 @@ class _ErrorRate:
     pool: Pool
     state: int
 
-    def _ballots(self, shared: Shared, fineness: float) -> Mixtures:
+    def _ballots(self, shared: Shared, fineness: float, nudge: int = 0) -> Mixtures:
         """Signed so that a large one is wrong."""
-        ballots = self.lists.of(self.rule, self.state, shared, fineness)
+        ballots = self.lists.of(self.rule, self.state, shared, fineness, nudge)
         self._values = ballots.values.size
         return ballots.mirrored() if self.state > 0 else ballots
 
@@ -79,10 +80,16 @@ class _ErrorRate:
         return (np.round(marks, 11) + 0.0).tobytes()
 
     def _tail(self, shared: Shared, fineness: float) -> Tail:
+        found = self._pooled(self._ballots(shared, fineness), fineness)
+        if is_built_in(type(self.rule)) or not self.lists.is_rough(self.rule, fineness):
+            return found
+        other = self._pooled(self._ballots(shared, fineness, -self.state), fineness)
+        return replace(found, doubt=found.doubt + abs(ndtr(other.score) - ndtr(found.score)))
+
+    def _pooled(self, ballots: Mixtures, fineness: float) -> Tail:
         threshold, tie = self._terms
         if np.isinf(threshold):
             return Tail(-threshold)
-        ballots = self._ballots(shared, fineness)
         if isinstance(self.pool, Sum):
             return above(ballots, threshold, tie, self.pool.tolerance, fineness)
         return strongest_is_positive(ballots, self.pool.tolerance, fineness)
@@ -132,6 +139,10 @@ class _ErrorRate:
 
         chance, error, likeliest = mean(FINENESS[1])
         there, doubt, fineness = self._settled(replace(shared, noise=likeliest))
+        if self.lists.group.environment.correlation > 0.9:
+            # One value of the noise then says little of the others, so compare whole means.
+            coarser, (chance, error, _) = chance, mean(max(fineness, FINENESS[2]))
+            return chance, error + max(2 * abs(chance - coarser), _LEAST_ERROR * chance)
         if fineness > FINENESS[1]:
-            chance, error, _ = mean(fineness)
+            chance, error, _ = mean(min(fineness, FINENESS[4]))
         return chance, error + chance * max(_LEAST_ERROR, doubt / there if there else 0)

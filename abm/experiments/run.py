@@ -72,7 +72,18 @@ def run(
     scenario = load(scenario).using(model).seeded(trials, seed)
     prepared = (solvable(scenario) if exact else scenario).prepared()
     tally = None if exact else Sampler(prepared).sample(workers, executor, progress)
-    return RunResult(prepared, tally, exactly.solve(prepared))
+    solved = exactly.solve(prepared)
+    if exact and (missing := [x.label for x in prepared.all_rules if x.label not in solved]):
+        if scenario.rules is not None or scenario.tables or not solved:
+            raise no_exact_loss(scenario, missing[0], exactly.UNSETTLED, "leave out --exact")
+        kept = tuple(rule for rule in prepared.all_rules if rule.label in solved)
+        prepared = prepared.model_copy(update={"rules": kept})
+    return RunResult(prepared, tally, solved)
+
+
+def no_exact_loss(scenario: Scenario, rule: str, reason: str, cure: str) -> InputError:
+    """The refusal of `--exact`."""
+    return InputError(f"{scenario.source}: rules: '{rule}' has no exact loss, as {reason}; {cure}")
 
 
 def remark_on_sampling(exact: bool, trials: int | None, seed: int | None) -> None:
@@ -106,7 +117,7 @@ def solvable(scenario: Scenario) -> Scenario:
             return fewer
         cure += f", or keep only {', '.join(rule.label for rule in solved)}"
     label, reason = next((label, reason) for label, reason in obstacles.items() if reason)
-    raise InputError(f"{scenario.source}: rules: '{label}' has no exact loss, as {reason}; {cure}")
+    raise no_exact_loss(scenario, label, reason, cure)
 
 
 @dataclass(frozen=True, repr=False)

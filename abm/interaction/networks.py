@@ -154,19 +154,25 @@ class SmallWorld(Sparse):
         """As networkx's, which takes longer to build than a whole cascade takes to run."""
         edges = _ring(members, int(self.degree))
         moved = np.flatnonzero(rng.random(len(edges)) < self.rewiring)
-        heard = [set[int]() for _ in range(members)]
-        for first, second in edges.tolist():
-            heard[first].add(second)
-            heard[second].add(first)
-        for edge, (own, old) in zip(moved, edges[moved].tolist(), strict=True):
-            new = own
-            while (new == own or new in heard[own]) and len(heard[own]) < members - 1:
+        degrees, changed = [int(self.degree)] * members, dict[tuple[int, int], bool]()
+
+        def linked(first: int, second: int) -> bool:
+            near = min((first - second) % members, (second - first) % members) <= self.degree / 2
+            return changed.get((first, second), near)
+
+        targets = []
+        for (own, old), new in zip(
+            edges[moved].tolist(), rng.integers(members, size=moved.size).tolist(), strict=True
+        ):
+            if degrees[own] == members - 1:
+                targets.append(old)
+                continue
+            while linked(own, new):
                 new = int(rng.random() * members)
-            if new != own:
-                heard[own] ^= {old, new}
-                heard[old].remove(own)
-                heard[new].add(own)
-                edges[edge, 1] = new
+            changed |= {(own, old): False, (old, own): False, (own, new): True, (new, own): True}
+            degrees[old], degrees[new] = degrees[old] - 1, degrees[new] + 1
+            targets.append(new)
+        edges[moved, 1] = targets
         return edges
 
 

@@ -245,13 +245,24 @@ def _without_giants(ballots: Mixtures, target: float, fineness: float) -> Mixtur
     sizes, count = np.abs(ballots.values), ballots.members.sum()
     usual = ballots.members @ ballots.by_kind(ballots.chances * np.sqrt(sizes)) ** 2
     limit = 4 * fineness * (abs(target) + 4 * usual)
-    if sizes.max() <= limit:
+    if sizes.max() > limit:
+        order = np.argsort(-sizes)
+        rarer = (ballots.chances * ballots.spread(ballots.members))[order].cumsum()
+        limit += sizes[order[min(int(rarer.searchsorted(1e-3 / fineness**2)), sizes.size - 1)]]
+    # One that holds the sum down need only outweigh what the others can raise it by.
+    raising = np.maximum(ballots.values, 0)
+    mean = ballots.members @ ballots.by_kind(ballots.chances * raising)
+    floor = min(
+        2 * abs(target) + raising.max() * (1 + fineness) + 4 * fineness * mean + usual / 1e6, limit
+    )
+    values = np.clip(ballots.values, -floor, limit)
+    if not (cut := values != ballots.values).any():
         return ballots
-    order = np.argsort(-sizes)
-    rarer = (ballots.chances * ballots.spread(ballots.members))[order].cumsum()
-    limit += sizes[order[min(int(rarer.searchsorted(1e-3 / fineness**2)), sizes.size - 1)]]
-    widths = np.where(sizes > limit, np.minimum(ballots.widths, limit / count), ballots.widths)
-    return replace(ballots, values=np.clip(ballots.values, -limit, limit), widths=widths)
+    return replace(
+        ballots,
+        values=values,
+        widths=np.where(cut, np.minimum(ballots.widths, floor / count), ballots.widths),
+    )
 
 
 @compiled

@@ -127,10 +127,34 @@ def scattered(
             terms = {-1: x * (x - 1) / 2, 0: 1 - x * x, 1: x * (x + 1) / 2}
             grid = sum(np.bincount(nearest[kind] + i, share * y, cells) for i, y in terms.items())
             kernel = np.exp(-((np.arange(-margin, margin + 1) * cell[kind] / sds[kind]) ** 2) / 2)
-            smooth = np.convolve(np.asarray(grid), kernel, "same")[::finer]
+            smooth = _smoothed(np.asarray(grid), kernel)[::finer]
             rows[kind] = np.maximum(smooth, 0) * finer / kernel.sum()
         found.append((side * sizes, rows))
     ends = np.array([0, np.inf, -np.inf])
     return found + [
         (np.full(top.shape, x), np.sum(chances * (values == x), 1, keepdims=True)) for x in ends
     ]
+
+
+def _smoothed(grid: Floats, kernel: Floats) -> Floats:
+    """Term by term, which keeps the far tails, unless that would take long."""
+    if grid.size * kernel.size < 10**7:
+        return np.convolve(grid, kernel, "same")
+    size = 2 ** int(np.ceil(np.log2(grid.size + kernel.size)))
+    whole = np.fft.irfft(np.fft.rfft(grid, size) * np.fft.rfft(kernel, size))
+    return np.where(whole > 1e-14 * whole.max(), whole, 0)[kernel.size // 2 :][: grid.size]
+
+
+def nudged(values: Floats, chances: Floats, side: int) -> Floats:
+    """The chances if each jump between neighbours lay half a step further towards one `side`."""
+    moved = np.array(chances)
+    for axis in (x for x in range(1, values.ndim) if values.shape[x] > 3):
+        with np.errstate(invalid="ignore"):
+            rises = side * np.nan_to_num(np.diff(values.swapaxes(axis, -1)))
+        padded = np.pad(np.abs(rises), [(0, 0)] * (values.ndim - 1) + [(1, 1)], "reflect")
+        jumps = np.abs(rises) > 5 * np.minimum(padded[..., :-2], padded[..., 2:]) + 1e-12
+        own, shifted = chances.swapaxes(axis, -1), moved.swapaxes(axis, -1)
+        flow = jumps * np.sign(rises) * np.minimum(own[..., :-1], own[..., 1:]) / 2
+        shifted[..., :-1] -= flow
+        shifted[..., 1:] += flow
+    return np.maximum(moved, 0)

@@ -18,6 +18,7 @@ FURTHEST = 14.5
 BEYOND = 1e-46
 """More than the chance that a standard normal value is further out than that."""
 _MOST_SPLITS = 200
+_CERTAIN = 1e3
 _PLACES = np.cos(np.linspace(np.pi, 0, NODES))
 _TO_SERIES = np.linalg.inv(chebvander(_PLACES, NODES - 1))
 _AREAS = np.array([0 if degree % 2 else 2 / (1 - degree**2) for degree in range(NODES)])
@@ -94,47 +95,49 @@ def mean_over_normal(score: Callable[[float], float], rtol: float) -> tuple[floa
     from scipy.interpolate import CubicSpline, PchipInterpolator
     from scipy.special import ndtr
 
-    known = {x: score(x) for x in (-FURTHEST, -8.0, -4.0, -2.0, 0.0, 2.0, 4.0, 8.0)}
+    def capped(x: float) -> float:
+        return float(np.clip(score(x), -_CERTAIN, _CERTAIN))
+
+    known = {x: capped(x) for x in (-FURTHEST, -8.0, -4.0, -2.0, 0.0, 2.0, 4.0, 8.0)}
     places, weights = fejer(64)
     settled: set[tuple[float, float]] = set()
 
-    def pieces(edges: Floats) -> Floats:
-        """The mean's terms, with a row for each gap between the edges."""
+    def curve(at: Floats) -> Floats:
         xs, scores = np.transpose(sorted(known.items()))
-        scores = np.clip(scores, -1e3, 1e3)
-        fit = CubicSpline if np.abs(scores).max() < 1e3 else PchipInterpolator
-        gaps = np.diff(edges)[:, None]
-        at = edges[:-1, None] + gaps * places
+        fit = CubicSpline if np.abs(scores).max() < _CERTAIN else PchipInterpolator
         # A spline rings beside a sharp turn, so it is kept near the values on either side.
         ends = np.sort([scores[xs.searchsorted(at) - 1], scores[xs.searchsorted(at)]], axis=0)
-        curve = np.clip(fit(xs, scores)(at), ends[0] - 0.2, ends[1] + 0.2)
-        return gaps * weights * np.exp(-(at**2) / 2) / np.sqrt(2 * np.pi) * ndtr(curve)
+        return np.clip(fit(xs, scores)(at), ends[0] - 0.2, ends[1] + 0.2)
 
     error = 0.0
     while True:
-        edges = np.array(sorted(known))
-        before, gaps = pieces(edges), list(pairwise(edges.tolist()))
-        shares = before.sum(axis=1)
-        total = shares.sum() + ndtr(-edges[-1]) * ndtr(known[edges[-1]])
+        edges, scores = np.transpose(sorted(known.items()))
+        gaps, middles = list(pairwise(edges.tolist())), (edges[1:] + edges[:-1]) / 2
+        at = edges[:-1, None] + np.diff(edges)[:, None] * places
+        density = np.exp(-(at**2) / 2) / np.sqrt(2 * np.pi)
+        mass = np.diff(edges)[:, None] * weights * density
+        chances, expected = ndtr(curve(at)), curve(middles)
+        total = float(np.sum(mass * chances))
+        # A step may lie anywhere in a gap, until its middle is seen to be where the curve puts it.
+        hidden = mass.sum(axis=1) * np.abs(np.diff(ndtr(scores)))
+        hidden = np.maximum(
+            hidden, 30 * rtol * np.sum(mass * chances, axis=1) * (np.diff(edges) > 1)
+        )
         doubtful = [
-            i for i, gap in enumerate(gaps) if gap not in settled and shares[i] > rtol * total / 30
+            i for i, gap in enumerate(gaps) if gap not in settled and hidden[i] > rtol * total / 10
         ]
         if not doubtful or len(known) > _MOST_SPLITS:
-            row, column = np.unravel_index(
-                np.argmax(before / np.diff(edges)[:, None] / weights), before.shape
-            )
-            likeliest = edges[row] + places[column] * (edges[row + 1] - edges[row])
-            return (
-                float(total),
-                float(error + shares[doubtful].sum() + BEYOND * (total > 0)),
-                float(likeliest),
-            )
-        known |= {middle: score(middle) for middle in (sum(gaps[i]) / 2 for i in doubtful)}
-        changes = np.abs(pieces(edges) - before).sum(axis=1)
+            error += sum(hidden[i] for i, gap in enumerate(gaps) if gap not in settled) / 2
+            return total, error + BEYOND * (total > 0), float(at.flat[np.argmax(density * chances)])
+        known |= {float(middles[i]): capped(middles[i]) for i in doubtful}
+        changes = np.sum(mass * np.abs(ndtr(curve(at)) - chances), axis=1)
         for i in doubtful:
-            if changes[i] <= rtol * total:
-                low, high = gaps[i]
-                settled |= {(low, (low + high) / 2), ((low + high) / 2, high)}
+            rise, ends = abs(scores[i + 1] - scores[i]), np.abs(scores[i : i + 2])
+            smooth = (
+                abs(known[middles[i]] - expected[i]) <= 0.02 + rise / 30 and ends.max() < _CERTAIN
+            )
+            if smooth and changes[i] <= rtol * total and (rise < 30 or ends.min() > 15):
+                settled |= {(edges[i], middles[i]), (middles[i], edges[i + 1])}
                 error += changes[i] / 2
 
 

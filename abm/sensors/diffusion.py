@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
@@ -19,7 +19,7 @@ from abm.world import World, normals
 if TYPE_CHECKING:
     from abm.sensors.tabled_paths import TabledPaths
 
-_WORTH_A_TABLE, _MOST_TABLES = 2**14, 16
+_WORTH_A_TABLE, _MOST_TABLES = 2**15, 16
 Sizes = Annotated[
     tuple[Annotated[float, Field(ge=0, le=LARGEST)], ...], Field(min_length=1, max_length=100)
 ]
@@ -57,7 +57,8 @@ class Diffusion(Sensor):
         default=None, description="How often each quality comes, in proportion. Left out: equally."
     )
 
-    _one_of_many: bool = PrivateAttr(False)
+    _alike: int = PrivateAttr(1)
+    """How many members would share its table; 0 if too many others each need their own."""
 
     @model_validator(mode="after")
     def _can_stop(self) -> Self:
@@ -105,7 +106,7 @@ class Diffusion(Sensor):
     def sense(self, world: World, rng: np.random.Generator) -> Opinion:
         from abm.sensors import wiener
 
-        if world.size >= _WORTH_A_TABLE and self._suits_a_table():
+        if self._suits_a_table(world.size):
             return self._from_a_table(world, rng)
         drift = self.signed_drift(world, rng)
         position: Floats
@@ -123,16 +124,20 @@ class Diffusion(Sensor):
 
     def split(self, members: int) -> list[Self]:
         sensors = super().split(members)
-        if members > _MOST_TABLES and sensors[0] is not self:
+        if sensors[0] is self:
+            sensors = [self.model_copy()] * members
+            sensors[0]._alike = members
+        elif members > _MOST_TABLES:
             for each in sensors:
-                each._one_of_many = True
+                each._alike = 0
         return sensors
 
-    def _suits_a_table(self) -> bool:
+    def _suits_a_table(self, size: int) -> bool:
         """One takes as long to make as 100,000 decisions, so it must serve again and again."""
+        if size * self._alike < _WORTH_A_TABLE or size < 256 or type(self) is not Diffusion:
+            return False
         fixed = all(isinstance(value, float | None) for value in self.traits().values())
-        usual = type(self) is Diffusion and self.bound is not None and len(self.qualities) <= 10
-        return usual and fixed and not self._one_of_many
+        return fixed and self.bound is not None and len(self.qualities) <= 10
 
     def _from_a_table(self, world: World, rng: np.random.Generator) -> Opinion:
         from abm.numerics.kernels import fresh_key
@@ -140,7 +145,7 @@ class Diffusion(Sensor):
         scale, steps = float(self._scale()), self.quality_steps()
         quantile = world.uniform(rng) if world.shared_quality is None else world.shared_quality
         units = scale, (scale / float(self.noise)) ** 2
-        vote, llr, position, time = _tabled(self).draw(
+        vote, llr, position, time = _tabled(tuple(self.__dict__.items())).draw(
             fresh_key(rng), world.state, quantile, steps, *units
         )
         return Passage(vote, llr, time, position=position)
@@ -230,9 +235,10 @@ class Diffusion(Sensor):
 
 
 @lru_cache(4 * _MOST_TABLES)
-def _tabled(sensor: Diffusion) -> "TabledPaths":
+def _tabled(keys: tuple[tuple[str, Any], ...]) -> "TabledPaths":
     from abm.sensors.tabled_paths import TabledPaths
 
+    sensor = Diffusion.model_construct(**dict(keys))
     scale = float(sensor._scale())
     unit = (scale / float(sensor.noise)) ** 2
     drifts, deadline = (

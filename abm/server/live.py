@@ -36,6 +36,7 @@ class Live:
         self.history: list[tuple[int, dict[str, Stats]]] = []
         """Each rule's figures after ever more decisions."""
         self._next_jump_block = 0
+        self._tried: set[str] = set()
         self._most_shown = budget.groups_observed(self._shown.sampler)
         try:
             self._calculated = budget.quick_losses(self.setup)
@@ -72,13 +73,18 @@ class Live:
         yield from self._live_on(self.setup.steps) if self.setup.steps > 1 else self._sample()
         for rule in self.unsolved:
             self._calculated |= exact.solve(self.setup, [rule])
+            self._tried.add(rule.label)
             self._take_stock()
             yield 1
 
     @property
     def unsolved(self) -> list[Rule]:
         """The rules whose exact loss is slow to find, and so waits for a jump."""
-        rules = [rule for rule in self.setup.all_rules if rule.label not in self._calculated]
+        rules = [
+            rule
+            for rule in self.setup.all_rules
+            if rule.label not in {*self._calculated, *self._tried}
+        ]
         return [rule for rule in rules if not validity.exact_obstacle(self.setup, rule)]
 
     def _live_on(self, life: int) -> budget.Work:

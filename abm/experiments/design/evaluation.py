@@ -122,6 +122,7 @@ class Evaluator:
         while rules := [rule.label for rule in scenario.all_rules if wanted(rule.label)]:
             if self.exact:
                 reason = validity.exact_obstacle(scenario, _keeping(scenario, rules).all_rules[0])
+                reason = reason or exactly.UNSETTLED
                 raise InputError(
                     f"{scenario.source}: rules: '{rules[0]}' has no exact loss at "
                     f"{self.key} = {value}, as {reason}; leave out --exact"

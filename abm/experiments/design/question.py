@@ -23,6 +23,7 @@ from abm.experiments.run import remark_on_sampling, solvable
 from abm.group import Group
 from abm.io import files
 from abm.numerics.arrays import Floats
+from abm.rules import BestMember, MostConfident, Rule
 from abm.scenario import idle
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import ScenarioLike, load
@@ -104,13 +105,14 @@ def design(
         if needed > base.trials and rule.label in searches and validity.exact_obstacle(base, rule)
     }
     going = [rule for rule in searches if rule not in answers]
+    slow = {rule.label for rule in base.all_rules if _takes_a_maximum(base, rule)}
     for done, value in enumerate(candidates):
         if not going:
             break
         readings = evaluator.read(value, going, lambda rule, x: searches[rule].hopeless(x))
         for rule, reading in readings.items():
             searches[rule].see(value, reading)
-            tired = reading.trials and values is None and not continuous
+            tired = (reading.trials or rule in slow) and values is None and not continuous
             if searches[rule].over or (tired and value >= FURTHEST_SLOW):
                 going.remove(rule)
         if progress:
@@ -123,6 +125,12 @@ def design(
         question["notes"] = notes
     options = {"vary": vary, "values": plain(values), **asked, "member_cost": member_cost}
     return DesignResult(base, question, rules, searches, options | {"exact": exact or None})
+
+
+def _takes_a_maximum(base: Scenario, rule: Rule) -> bool:
+    """Over lists of ballots, which is slow, and improves too slowly for a long search to pay."""
+    strongest = isinstance(rule, BestMember | MostConfident)
+    return strongest and not validity.all_have_two_ballots(base, rule)
 
 
 def _idle_throughout(base: Scenario, key: str, values: list[Any]) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from abm import validity
 from abm.config.errors import InputError, remark
 from abm.engine.parallel import Progress
+from abm.exact import UNSETTLED
 from abm.experiments.estimates import as_row
 from abm.experiments.evidence import calculated
 from abm.experiments.evidence.bayes_factors import JEFFREYS, BayesFactors
@@ -106,9 +107,11 @@ def evidence(
 
     pooled = pooling(scenario, member)
     levels, reason = _levels(thresholds, scenario.task), calculated.obstacle(pooled)
-    if exact and reason:
-        raise InputError(f"{scenario.source}: ln B cannot be calculated, as {reason}; drop --exact")
-    if reason or exact is False:
+    seen = None if reason or exact is False else calculated.solve(pooled, levels)
+    if exact and seen is None:
+        problem = f"ln B cannot be calculated, as {reason or UNSETTLED}"
+        raise InputError(f"{scenario.source}: {problem}; drop --exact")
+    if seen is None:
         seen = gathered(sampler(pooled, levels, member).sample(workers, executor, progress))
         if not seen.cases.all():
             cure = (
@@ -117,10 +120,8 @@ def evidence(
                 else "give more, or a prior further from 0 and 1"
             )
             raise InputError(f"{scenario.source}: trials: only one state came up; {cure}")
-    else:
-        if trials is not None:
-            remark("--trials has no effect, as ln B is calculated; --no-exact would simulate.")
-        seen = calculated.solve(pooled, levels)
+    elif trials is not None:
+        remark("--trials has no effect, as ln B is calculated; --no-exact would simulate.")
     caveats = validity.doubts(pooled)
     about: dict[str, Any] = {
         "title": scenario.title,

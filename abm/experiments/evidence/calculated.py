@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from abm import validity
+from abm.exact import MOST_ERROR
 from abm.exact.ballots import BallotLists
 from abm.exact.errors import FINENESS, TOLERANCE
 from abm.experiments.evidence import closed_forms
@@ -36,8 +37,8 @@ def obstacle(scenario: Scenario) -> str | None:
     )
 
 
-def solve(scenario: Scenario, levels: Iterable[float]) -> BayesFactors:
-    """The distribution for a scenario that has no `obstacle`."""
+def solve(scenario: Scenario, levels: Iterable[float]) -> BayesFactors | None:
+    """The distribution for a scenario that has no `obstacle`, unless it does not settle."""
     if not closed_forms.obstacle(scenario):
         return closed_forms.solve(scenario, levels)
     empty, lists = replace(BayesFactors.empty(levels), exact=True), BallotLists(scenario.group)
@@ -51,7 +52,8 @@ def solve(scenario: Scenario, levels: Iterable[float]) -> BayesFactors:
         if error <= TOLERANCE:
             break
         before = found
-    return replace(found, error=min(max(error, TOLERANCE / 3), 1.0), rarest=rarest)
+    error = max(error, TOLERANCE / 3)
+    return replace(found, error=error, rarest=rarest) if error <= MOST_ERROR else None
 
 
 def _smaller_tails(seen: BayesFactors, levels: np.ndarray) -> np.ndarray:

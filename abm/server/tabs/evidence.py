@@ -46,6 +46,7 @@ class EvidenceTab(Tab):
         quick = not closed_forms.obstacle(pooled) or budget.lists_quickly(pooled)
         if quick and not calculated.obstacle(pooled):
             self.seen = calculated.solve(pooled, levels)
+        if self.seen:
             return
         setup = budget.trials_for(pooled, _LIVING_DECISIONS if pooled.steps > 1 else TRIALS)
         with closing(Blocks(sampler(setup, levels))) as blocks:
