@@ -120,6 +120,14 @@ def _rare_side(
 ) -> Tail:
     if threshold > _top(ballots) + slack:
         return Tail(-np.inf, exact=ballots.is_discrete)
+    if ballots.members.sum() == 1:  # there is nothing to add up
+        over = ballots.values - threshold
+        lone = np.where(np.abs(over) <= slack, tie, over > 0)
+        shares = np.divide(
+            over + ballots.widths / 2, ballots.widths, lone, where=ballots.widths > 0
+        )
+        chance = min(ballots.chances @ np.clip(shares, 0, 1), 1)
+        return Tail(float(ndtri(chance)), exact=ballots.is_discrete)
     tilted = _Tilted.of(ballots, threshold, fineness)
     (log,), doubt, exact = tilted.log_above(np.array([threshold]), tie, slack, fineness)
     return Tail(float(ndtri_exp(min(log, 0))), doubt, exact)
