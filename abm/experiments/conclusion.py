@@ -38,7 +38,8 @@ def conclusion(rules: dict[str, Stats], decisions: int) -> str:
         return f"{said}; there is no sampling noise."
     if not beaten[rival]:
         return f"{said}, a difference within noise; more trials may settle it."
-    said += "; both losses are exact." if both_exact else ", a difference beyond noise."
+    how = "calculated" if any(rows[x]["exact_error"] for x in (winner, rival)) else "exact"
+    said += f"; both losses are {how}." if both_exact else ", a difference beyond noise."
     if close := [names[x] for x in others if not beaten[x]]:
         said += f" Its lead over {in_words(close)} is within noise."
     return said
