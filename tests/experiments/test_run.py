@@ -48,7 +48,8 @@ def test_the_conclusion_says_only_what_the_sample_shows():
     known = sampled(abm.load("experts-and-novices"), 30)["conclusion"]
     assert known.startswith("log-odds would lose least: 0.07336 per decision, 0.0497 (40%) less")
     assert known.endswith("both losses are exact.")
-    assert sampled(abm.load("overconfidence"), 30)["conclusion"].endswith("are calculated.")
+    misreporting = abm.load("overconfidence", {"members.novices.overconfidence": 2})
+    assert sampled(misreporting, 30)["conclusion"].endswith("are calculated.")
     drawn |= {"low": 0.94, "high": 0.96}
     faultless = sampled(
         group(["majority", "log-odds"], count=51, accuracy=drawn).using(Unsolved), 1000
