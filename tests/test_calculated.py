@@ -162,6 +162,44 @@ def test_generated_scenarios_agree_with_sampling(seed):
         assert abs(found["loss"] - exact.loss) <= SIGMAS * found["loss_se"] + exact.error, rule
 
 
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("key", ["overconfidence", "inflation", "confidence_noise"])
+def test_a_listed_trait_that_a_rule_cannot_hear_leaves_its_loss_alone(key, count):
+    candid = {"count": count, "accuracy": {"distribution": "uniform", "low": 0.55, "high": 0.9}}
+    plain, listed = (
+        abm.run({"rules": ["log-odds"], "members": {"all": each}}, exact=True).rules["log-odds"]
+        for each in (candid, candid | {key: [0.5, 1.5, 2.0][:count]})
+    )
+    assert listed["loss"] == pytest.approx(plain["loss"], rel=1e-3)
+
+
+@pytest.mark.parametrize("rho", [0.8, 0.99, 0.998])
+def test_errors_in_a_narrow_window_of_the_shared_noise_are_counted(rho):
+    members = {
+        "graded": {"count": 24, "sensor": "gaussian", "d_prime": 0.192},
+        "bare": {"count": 11, "sensitivity": 0.695, "specificity": 0.667, "overconfidence": 0.625},
+    }
+    table = {"rules": ["decorrelated"], "world": {"correlation": rho}, "members": members}
+    result = abm.run(table, trials=300_000, seed=1, workers=1)
+    found, exact = result.rules["decorrelated"], result.calculated["decorrelated"]
+    assert abs(found["loss"] - exact.loss) <= SIGMAS * found["loss_se"] + exact.error
+
+
+def test_the_error_of_banded_confidence_holds_in_a_large_group():
+    d_prime, count = 0.703, 101
+    cuts = np.array([-np.inf, -np.log(3), 0, np.log(3), np.inf])
+    chances = np.diff(stats.norm.cdf(cuts, d_prime**2 / 2, d_prime))
+    ballots = np.log([1 / 7, 3 / 5, 5 / 3, 7])
+    counts = np.indices([count + 1] * 3).reshape(3, -1).T
+    counts = counts[counts.sum(axis=1) <= count]
+    counts = np.column_stack([counts, count - counts.sum(axis=1)])
+    right = stats.multinomial.pmf(counts[counts @ ballots < 0], count, chances).sum()
+    cohort = {"count": count, "sensor": "gaussian", "d_prime": d_prime, "signal_levels": 2}
+    table = {"rules": ["confidence"], "members": {"all": cohort}}
+    found = abm.run(table, exact=True).rules["confidence"]
+    assert abs(found["exact_loss"] - right) <= found["exact_error"] <= 1e-3 * right
+
+
 class Rustles(abm.Sensor):
     kind = "rustles"
     rate: abm.Positive

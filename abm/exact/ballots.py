@@ -73,6 +73,10 @@ class BallotLists:
         """Whether the chances in the lists that it has made are themselves from quadrature."""
         return any(each.is_rough for each in self._cohorts(rule, fineness))
 
+    def has_bands(self, rule: Rule, fineness: float) -> bool:
+        """Whether the rule hears confidence that is cut into levels."""
+        return any(each.traits.signal_levels for each in self._cohorts(rule, fineness))
+
 
 class _Members:
     """One cohort with its drawn traits on a grid.
@@ -97,6 +101,8 @@ class _Members:
         elif 0 < drawn < 3 and (heard.bare or _has_no_ranges(cohort, task)):
             self.finest, step = -3, (0.05 / self.fine if drawn == 1 else 0.2 / coarse)
         self.traits, self.weights = cohort.on_a_grid(step, self.reach, spare_axes=2)
+        # Listed members keep a row each, even if the rule hears nothing in which they differ.
+        self.weights = self.weights * np.ones((self.kinds, *[1] * (self.weights.ndim - 1)))
         self.factor = self.traits.overconfidence * self.traits.inflation
         if noisy and not heard.pools_noise:
             scores, chances = normal_nodes(0.15 / self.fine, self.reach - 1)

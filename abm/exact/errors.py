@@ -21,6 +21,8 @@ TOLERANCE = 1e-3
 """For the error that we state, which is more than the real one."""
 _LEAST_ERROR = 1e-4
 _MOST_VALUES = 10**6
+_SHARPEST_TURN = 1 / 32
+"""In the shared noise. A chance that turns more sharply is not followed, so it is withheld."""
 
 
 class Solver:
@@ -114,6 +116,9 @@ class _ErrorRate:
                 # Two results may agree by luck, so the change before that counts a little too.
                 last, change = change, abs(chance - before)
                 luck = 0.0 if np.isinf(last) else last / 8
+                if self.lists.has_bands(self.rule, fineness):
+                    # Their edges fall anywhere between nodes, so the error shrinks erratically.
+                    luck = min(last, chance)
                 error = max(2 * change, luck, _LEAST_ERROR * chance) + tail.doubt
                 beyond_reach = chance == 0 and fineness < 4
                 if (
@@ -123,8 +128,19 @@ class _ErrorRate:
             before = chance
         return chance, error, fineness
 
+    def _may_turn(self, shared: Shared) -> bool:
+        """Whether the shared noise pushes some ballots up and, by a negative weight, some down."""
+        low, high = (self._ballots(replace(shared, noise=x), FINENESS[0]) for x in (-8, 8))
+        before, after = (x.by_kind(x.chances * np.tanh(x.values)) for x in (low, high))
+        both_ways = (after > before + 1e-9).any() and (after < before - 1e-9).any()
+        return bool(both_ways) or not is_built_in(type(self.rule))
+
     def _over_noise(self, shared: Shared) -> tuple[float, float]:
         """The mean over the shared noise, as finely as its likeliest value in an error needs."""
+        rho = self.lists.group.environment.correlation
+        turns_within = np.sqrt((1 - rho) / rho) if self._may_turn(shared) else None
+        if turns_within is not None and turns_within < _SHARPEST_TURN:
+            return 1.0, 1.0
 
         def mean(fineness: float) -> tuple[float, float, float]:
             doubts = [0.0]
@@ -134,12 +150,12 @@ class _ErrorRate:
                 doubts.append(tail.doubt * np.exp(-(noise**2) / 2))
                 return tail.score
 
-            chance, error, likeliest = mean_over_normal(score, TOLERANCE / 5)
+            chance, error, likeliest = mean_over_normal(score, TOLERANCE / 5, turns_within)
             return chance, error + max(doubts), likeliest
 
         chance, error, likeliest = mean(FINENESS[1])
         there, doubt, fineness = self._settled(replace(shared, noise=likeliest))
-        if self.lists.group.environment.correlation > 0.9:
+        if rho > 0.9:
             # One value of the noise then says little of the others, so compare whole means.
             coarser, (chance, error, _) = chance, mean(max(fineness, FINENESS[2]))
             return chance, error + max(2 * abs(chance - coarser), _LEAST_ERROR * chance)

@@ -86,11 +86,14 @@ def normal_nodes(step: float, reach: float) -> tuple[Floats, Floats]:
     return scores, chances / chances.sum()
 
 
-def mean_over_normal(score: Callable[[float], float], rtol: float) -> tuple[float, float, float]:
+def mean_over_normal(
+    score: Callable[[float], float], rtol: float, turns_within: float | None = None
+) -> tuple[float, float, float]:
     """The mean of Φ(score(x)) for a standard normal x, its error, and the x that adds most to it.
 
     A chance that rests on many members turns steeply with x, but its score is nearly straight. So
     that is interpolated from a few values, and more are taken where they change the mean.
+    For a score that may rise and fall again, give the distance that it needs to turn.
     """
     from scipy.interpolate import CubicSpline, PchipInterpolator
     from scipy.special import ndtr
@@ -99,6 +102,14 @@ def mean_over_normal(score: Callable[[float], float], rtol: float) -> tuple[floa
         return float(np.clip(score(x), -_CERTAIN, _CERTAIN))
 
     known = {x: capped(x) for x in (-FURTHEST, -8.0, -4.0, -2.0, 0.0, 2.0, 4.0, 8.0)}
+    if turns_within:
+        known |= {x: capped(x) for x in _multiples(turns_within, 6) if x not in known}
+        for _ in range(4):  # a peak may stand well above the values on either side
+            xs, slopes = np.array(sorted(known)), np.diff([known[x] for x in sorted(known)])
+            turns = np.flatnonzero(slopes[1:] * slopes[:-1] < 0)
+            beside = ((xs[1:] + xs[:-1]) / 2)[np.union1d(turns, turns + 1)]
+            known |= {x: capped(x) for x in beside.tolist()}
+    most = _MOST_SPLITS + len(known)
     places, weights = fejer(64)
     settled: set[tuple[float, float]] = set()
 
@@ -126,7 +137,7 @@ def mean_over_normal(score: Callable[[float], float], rtol: float) -> tuple[floa
         doubtful = [
             i for i, gap in enumerate(gaps) if gap not in settled and hidden[i] > rtol * total / 10
         ]
-        if not doubtful or len(known) > _MOST_SPLITS:
+        if not doubtful or len(known) > most:
             error += sum(hidden[i] for i, gap in enumerate(gaps) if gap not in settled) / 2
             return total, error + BEYOND * (total > 0), float(at.flat[np.argmax(density * chances)])
         known |= {float(middles[i]): capped(middles[i]) for i in doubtful}
@@ -139,6 +150,12 @@ def mean_over_normal(score: Callable[[float], float], rtol: float) -> tuple[floa
             if smooth and changes[i] <= rtol * total and (rise < 30 or ends.min() > 15):
                 settled |= {(edges[i], middles[i]), (middles[i], edges[i + 1])}
                 error += changes[i] / 2
+
+
+def _multiples(widest: float, reach: float) -> list[float]:
+    """Of a power of two, so that they fall on or well apart from the other values tried."""
+    step = 2 ** np.floor(np.log2(min(widest, reach)))
+    return (step * np.arange(-(reach // step), reach // step + 1)).tolist()
 
 
 def quantiles(
