@@ -200,6 +200,19 @@ def test_the_error_of_banded_confidence_holds_in_a_large_group():
     assert abs(found["exact_loss"] - right) <= found["exact_error"] <= 1e-3 * right
 
 
+def test_the_error_of_a_maximum_holds_in_a_large_group():
+    low, high, count = 0.415, 0.717, 101
+    d_prime = low + (high - low) * (np.arange(400)[:, None] + 0.5) / 400
+    llr, size = stats.norm(d_prime**2 / 2, d_prime), (np.arange(2000) + 0.5) / 250
+    weaker = (llr.cdf(size) - llr.cdf(-size)).mean(axis=0)
+    right = count * llr.pdf(-size).mean(axis=0) @ weaker ** (count - 1) / 250
+    drawn = {"distribution": "uniform", "low": low, "high": high}
+    cohort = {"count": count, "sensor": "gaussian", "d_prime": drawn, "overconfidence": 1.576}
+    table = {"rules": ["most-confident"], "members": {"all": cohort}}
+    found = abm.run(table, exact=True).rules["most-confident"]
+    assert abs(found["exact_loss"] - right) <= found["exact_error"] <= 1e-3 * right
+
+
 class Rustles(abm.Sensor):
     kind = "rustles"
     rate: abm.Positive

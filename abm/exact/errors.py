@@ -116,8 +116,9 @@ class _ErrorRate:
                 # Two results may agree by luck, so the change before that counts a little too.
                 last, change = change, abs(chance - before)
                 luck = 0.0 if np.isinf(last) else last / 8
-                if self.lists.has_bands(self.rule, fineness):
-                    # Their edges fall anywhere between nodes, so the error shrinks erratically.
+                if not isinstance(self.pool, Sum) or self.lists.has_bands(self.rule, fineness):
+                    # A maximum or a band's edge falls anywhere between nodes, so the error
+                    # shrinks erratically.
                     luck = min(last, chance)
                 error = max(2 * change, luck, _LEAST_ERROR * chance) + tail.doubt
                 beyond_reach = chance == 0 and fineness < 4
