@@ -238,7 +238,8 @@ class Group:
         """An even sample of these members, good only for `average` under shared errors."""
         thin, order = copy(self), np.lexsort(self._own()[:3])
         kept = order[((np.arange(size) + 0.5) * self.size / size).astype(int)]
-        thin.size, thin._by_quality = size, {None: self._own()[:, kept]}
+        qualities = {None, *(shared.quality for _, shared in self.shared())}
+        thin.size, thin._by_quality = size, {x: self._own(x)[:, kept] for x in qualities}
         return thin
 
 

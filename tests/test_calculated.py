@@ -213,6 +213,18 @@ def test_the_error_of_a_maximum_holds_in_a_large_group():
     assert abs(found["exact_loss"] - right) <= found["exact_error"] <= 1e-3 * right
 
 
+def test_a_large_groups_quorum_allows_for_shared_noise_and_quality_together():
+    """No built-in sensor takes both, but a user's may, so the group is built directly."""
+
+    def share(count):
+        cohort = {"count": count, "sensor": "diffusion", "drift": 0.3, "bound": 1}
+        scenario = abm.load({"members": {"all": cohort | {"qualities": [0.5, 2]}}})
+        world = scenario.world.model_copy(update={"correlation": 0.3, "shared_quality": True})
+        return type(scenario.group)(scenario.members, world, scenario.task).best_quorum() / count
+
+    assert share(2501) == pytest.approx(0.5, abs=0.002)  # by symmetry
+
+
 class Rustles(abm.Sensor):
     kind = "rustles"
     rate: abm.Positive
