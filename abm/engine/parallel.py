@@ -204,7 +204,12 @@ class _LocalWorkers:
         self._closed.set()
         with self._starting:
             if self._pool:
+                # loky does not wait for the thread that feeds this queue. If that outlived us, it
+                # could be killed at exit while it frees the queue's locks, and a leak be reported.
+                calls = self._pool._call_queue
                 self._pool.shutdown(kill_workers=True)
+                if calls._thread:
+                    calls._thread.join(timeout=2)
 
     def _seconds_left(self) -> float:
         overdue = time.perf_counter() - self._began - _START_UP

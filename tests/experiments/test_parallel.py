@@ -8,6 +8,7 @@ from multiprocessing import get_context
 
 import psutil
 import pytest
+from loky.backend.queues import Queue
 from processes import ended, started, until, workers_of
 
 from abm.config.errors import InputError
@@ -23,17 +24,25 @@ def test_short_work_starts_no_process(monkeypatch):
     assert not starts
 
 
-def test_long_work_is_shared_and_closing_ends_the_workers():
+def test_long_work_is_shared_and_closing_ends_the_workers_and_their_feeder(monkeypatch):
     def job(number):
         time.sleep(0.01)
         return number, os.getpid()
 
+    def slow_to_end(*arguments, feed=Queue._feed):
+        feeders.append(threading.current_thread())
+        feed(*arguments)
+        time.sleep(0.3)
+
+    feeders = []
+    monkeypatch.setattr(Queue, "_feed", staticmethod(slow_to_end))
     with closing(spread(job, range(10**6), 10**6, workers=2)) as results:
         for expected, (number, process) in enumerate(results):
             assert number == expected
             if process != os.getpid():
                 break
     assert not psutil.pid_exists(process)
+    assert [each.is_alive() for each in feeders] == [False]
 
 
 def test_results_come_in_order_but_a_slow_job_holds_up_no_other():
