@@ -22,6 +22,8 @@ from .experiments.sweep.runner import sweep as sweep
 from .experiments.sweep.saved import SweepResult as SweepResult
 from .experiments.sweep.saved import redraw as redraw
 from .interaction import Interaction as Interaction
+from .interaction.updates import Heard as Heard
+from .interaction.updates import Update as Update
 from .model import GroupModel as GroupModel
 from .opinion import Opinion as Opinion
 from .opinion import Skill as Skill

@@ -48,7 +48,7 @@ class Member(SeatedAgent):
 
     def sense(self) -> Opinion:
         """Its vote h (eq. 2), and its confidence as a log-likelihood ratio (eq. 9)."""
-        opinion = self.traits.sensor.sense(self.model.world, self.stream("sense"))
+        opinion = self.traits.sense(self.model.world, self.stream("sense"))
         for each in self.model.interactions:
             opinion = each.on_sense(self, opinion)
         return opinion

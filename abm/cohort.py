@@ -1,6 +1,7 @@
 """A named set of members with one sensor: a `[members.NAME]` table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -19,16 +20,30 @@ from abm.config.traits import (
     TraitLike,
     ranges_of,
 )
-from abm.numerics.arrays import Floats, Values, is_always
-from abm.opinion import Skill
+from abm.numerics.arrays import Array, Floats, Values, is_always
+from abm.opinion import Opinion, Skill
 from abm.sensors import Sensor
 from abm.task import Task
-from abm.world import Environment
+from abm.world import Environment, World
 
 MOST_MEMBERS = 1_000_000
 _MOST_CELLS = 50_000
 NO_CUE = "needs a cue to follow; set world.shared_cue to its accuracy"
 REPORTING_KEYS = ("overconfidence", "confidence_noise", "inflation", "signal_levels")
+
+
+@dataclass(frozen=True)
+class Case:
+    """A kind of case as one cohort meets it."""
+
+    name: str
+    share: float
+    misleading: bool = False
+    changes: tuple[tuple[str, Any], ...] = ()
+    """The traits that differ, with their values."""
+
+
+ORDINARY = Case("ordinary", 1.0)
 
 
 class Cohort(HasTraits):
@@ -168,7 +183,7 @@ class Cohort(HasTraits):
         for axis, key in enumerate(drawn, 1):
             values, chances = traits[key].nodes(step, reach)
             found[key], weights = along(axis, values), weights * along(axis, chances)
-        own = {key: found.pop(key) for key in list(found) if key in fields_of(Cohort)}
+        own = {key: found.pop(key) for key in self.traits() if key in found}
         sensor = self.sensor.model_copy(update=found) if found else self.sensor
         return self.model_copy(update=own | {"sensor": sensor}), weights
 
@@ -205,6 +220,30 @@ class Cohort(HasTraits):
         own = {key: value for key, value in values.items() if key in fields_of(Cohort)}
         sensed = {key: value for key, value in values.items() if key not in own}
         return super().changed(own | {"sensor": self.sensor.changed(sensed)})
+
+    def cases(self) -> tuple[Case, ...]:
+        """The kinds of case that they meet. A `VariedCohort` has several."""
+        return (ORDINARY,)
+
+    def in_case(self, number: int) -> "Cohort":
+        """These members in one of those."""
+        return self
+
+    def in_every_case(self) -> "list[Cohort]":
+        """These members in each of those."""
+        return [self.in_case(number) for number in range(len(self.cases()))]
+
+    def in_world(self, world: World) -> Iterator[tuple[Array | None, "Cohort", World]]:
+        """Their traits and the world that they sense: as a rule, and then where those differ."""
+        yield None, self, world
+
+    def met_in(self, world: World) -> "Cohort":
+        """With the cohort's own traits, not the sensor's, as each replicate group has them now."""
+        return self
+
+    def sense(self, world: World, rng: np.random.Generator) -> Opinion:
+        """What their sensor makes of the world."""
+        return self.sensor.sense(world, rng)
 
     def skill(self, task: Task, world: Environment) -> Skill:
         """How often these members are right, by their own sensor or by following the cue."""

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, islice, pairwise
+from itertools import count, islice, pairwise, product
 
 import numpy as np
 
-from abm.cohort import Cohort
+from abm.cohort import Case, Cohort
 from abm.config.traits import Distribution
 from abm.numerics import tails
 from abm.numerics.arrays import Floats, Values
@@ -38,10 +38,15 @@ class Shared:
     """The quantile of a shared quality."""
     noise: float = 0.0
     """How far the shared noise pushes towards the truth."""
+    case: int = 0
+    """The kind of case. Where that misleads, `cue` is about the state that is sensed."""
 
 
 class Group:
-    """The cohorts in order of name, so that their order in a file changes nothing."""
+    """The cohorts in order of name, so that their order in a file changes nothing.
+
+    With a `case`, it meets only that kind, though its `skill` is still that over all kinds.
+    """
 
     def __init__(
         self,
@@ -49,13 +54,23 @@ class Group:
         environment: Environment,
         task: Task,
         fineness: float = 1.0,
+        case: int | None = None,
     ) -> None:
-        self.fineness = fineness
+        self.fineness, self.case = fineness, case
         self.cohorts = {name: cohorts[name] for name in sorted(cohorts) if cohorts[name].size}
         self.environment = environment
         self.task = task
-        self._by_quality: dict[float | None, Floats] = {}
+        self._known: dict[tuple[float | None, int], Floats] = {}
+        self._drawn: dict[int, list[list[tuple[np.ndarray, np.ndarray]]]] = {}
+        self.cases = next(iter(self.cohorts.values())).cases()
         self.size = sum(cohort.size for cohort in self.cohorts.values())
+
+    def by_case(self) -> list[tuple[Case, "Group"]]:
+        """Each kind of case that occurs, and the group as it meets that alone."""
+        if len(self.cases) == 1:
+            return [(self.cases[0], self)]
+        common = self.cohorts, self.environment, self.task, self.fineness
+        return [(x, Group(*common, number)) for number, x in enumerate(self.cases) if x.share]
 
     def each(self, stats: Callable[[Cohort], tuple[Values, ...]]) -> np.ndarray:
         """Some figures for every member, (figures, members), averaged over any drawn traits."""
@@ -89,14 +104,14 @@ class Group:
         """A bound on the relative error in any group's error rate that averaging traits leaves."""
         if not any(cohort.has(Distribution) for cohort in self.cohorts.values()):
             return 0.0
-        coarser = Group(self.cohorts, self.environment, self.task, 0.7)
+        coarser = Group(self.cohorts, self.environment, self.task, 0.7, self.case)
         noises = np.array([-4.3, -1.6, 0.1, 2.2] if self.environment.correlation else [0.0])
         ours, theirs = (each._given_noise(lambda x: x, noises) for each in (self, coarser))
         scale = np.maximum(np.maximum(ours, np.array(self.skill.errors)), 1e-300)
         return float(2 * (np.abs(ours - theirs) / scale).max(axis=(0, 1)).sum() + 1e-8)
 
     def shared(self) -> list[tuple[float, Shared]]:
-        """Each cue and quality that members may share, with its chance."""
+        """Each cue, quality and kind of case that members may share, with its chance."""
         accuracy = self.environment.shared_cue
         cues = [(1.0, 0)] if accuracy is None else [(accuracy, 1), (1 - accuracy, -1)]
         qualities: list[tuple[float, float | None]] = [(1.0, None)]
@@ -104,8 +119,13 @@ class Group:
             steps = [cohort.sensor.quality_steps() for cohort in self.cohorts.values()]
             edges = np.unique(np.concatenate([[0, 1], *steps])).tolist()
             qualities = [(high - low, (low + high) / 2) for low, high in pairwise(edges)]
+        cases = [(each.share, number) for number, each in enumerate(self.cases)]
         return [
-            (x * y, Shared(cue, quality)) for x, cue in cues for y, quality in qualities if x * y
+            (x * y * z, Shared(cue, quality, case=case))
+            for (x, cue), (y, quality), (z, case) in product(
+                cues, qualities, cases if self.case is None else [(1.0, self.case)]
+            )
+            if x * y * z
         ]
 
     @cached_property
@@ -131,7 +151,7 @@ class Group:
 
         Given all that they share, members are independent again; this averages over it.
         """
-        if self.environment.independent:
+        if self.environment.independent and len(self.cases) == 1:
             return outcome(np.array(self.skill.errors)), np.zeros((2, 1))
         if not self.environment.correlation:
             return self._given_noise(outcome, np.zeros(1))[0], np.zeros((2, 1))
@@ -161,32 +181,45 @@ class Group:
         """(noises, states, figures), for shared noise that pushes this far towards the truth."""
         rho, mean = self.environment.correlation, np.zeros(1)
         for chance, shared in self.shared():
-            misses, alarms, follows, spreads = self._own(shared.quality)
+            misses, alarms, follows, spreads = self._own(shared.quality, shared.case)
+            cue_is_wrong = shared.cue * (-1 if self.cases[shared.case].misleading else 1) < 0
             own = np.array([misses, alarms])
             if rho:
                 own = given_noise(own, rho, -helpful[:, None, None])
                 # The chance is not linear in a trait, so average it, and not the drawn traits.
                 for number in np.unique(spreads[spreads >= 0]).astype(int):
-                    for state, (rates, chances) in enumerate(self._drawn_errors[number]):
+                    for state, (rates, chances) in enumerate(
+                        self._drawn_errors(shared.case)[number]
+                    ):
                         each = given_noise(rates, rho, -helpful[:, None]) @ chances
                         own[:, state, spreads == number] = each[:, None]
-            errors = np.minimum(follows * (shared.cue < 0) + (1 - follows) * own, 1).reshape(
+            errors = np.minimum(follows * cue_is_wrong + (1 - follows) * own, 1).reshape(
                 -1, self.size
             )
             mean = mean + chance * outcome(errors).reshape(helpful.size, 2, -1)
         return mean
 
-    def _own(self, quality: float | None = None) -> Floats:
+    def _own(self, quality: float | None = None, case: int | None = None) -> Floats:
         """Each member's own error rates, its chance of following the cue, and its spread."""
+        key = quality, (self.case or 0) if case is None else case
 
         def stats(cohort: Cohort) -> tuple[Values, ...]:
-            sensor = cohort.sensor if quality is None else cohort.sensor.at_quality(quality)
-            skill = sensor.skill(self.task)
-            return skill.miss_rate, skill.false_alarm_rate, cohort.follows_shared_cue
+            skill = self._sensing(cohort, *key)
+            return (
+                skill.miss_rate,
+                skill.false_alarm_rate,
+                cohort.in_case(key[1]).follows_shared_cue,
+            )
 
-        if quality not in self._by_quality:
-            self._by_quality[quality] = np.vstack([self.each(stats), self._spread_numbers()])
-        return self._by_quality[quality]
+        if key not in self._known:
+            self._known[key] = np.vstack([self.each(stats), self._spread_numbers()])
+        return self._known[key]
+
+    def _sensing(self, cohort: Cohort, quality: float | None, case: int) -> Skill:
+        """The skill of their own sensor."""
+        sensor = cohort.in_case(case).sensor
+        skill = (sensor if quality is None else sensor.at_quality(quality)).skill(self.task)
+        return skill.misled() if self.cases[case].misleading else skill
 
     def _spread_numbers(self) -> list[int]:
         """For each member, its place in `_drawn_errors`, or -1 if it draws no trait."""
@@ -201,13 +234,14 @@ class Group:
                 numbers += [next(fresh)] * cohort.size
         return numbers
 
-    @cached_property
-    def _drawn_errors(self) -> list[list[tuple[np.ndarray, np.ndarray]]]:
+    def _drawn_errors(self, case: int) -> list[list[tuple[np.ndarray, np.ndarray]]]:
         """For each distinct drawn member and state, its possible error rates and their chances."""
+        if case in self._drawn:
+            return self._drawn[case]
         drawn = [cohort for cohort in self.cohorts.values() if cohort.has(Distribution)]
-        found = []
+        found = self._drawn[case] = []
         for member, chances in (self._on_a_grid(x) for cohort in drawn for x in _distinct(cohort)):
-            skill = member.sensor.skill(self.task)
+            skill = self._sensing(member, None, case)
             rates = (
                 np.broadcast_to(x, chances.size) for x in (skill.miss_rate, skill.false_alarm_rate)
             )
@@ -238,8 +272,8 @@ class Group:
         """An even sample of these members, good only for `average` under shared errors."""
         thin, order = copy(self), np.lexsort(self._own()[:3])
         kept = order[((np.arange(size) + 0.5) * self.size / size).astype(int)]
-        qualities = {None, *(shared.quality for _, shared in self.shared())}
-        thin.size, thin._by_quality = size, {x: self._own(x)[:, kept] for x in qualities}
+        keys = {(None, self.case or 0), *((x.quality, x.case) for _, x in self.shared())}
+        thin.size, thin._known = size, {key: self._own(*key)[:, kept] for key in keys}
         return thin
 
 

@@ -4,7 +4,7 @@ Equation numbers are those of Marshall, Brown & Radford (2017), supplement.
 """
 
 from abm.agents import Member
-from abm.numerics.arrays import Floats
+from abm.numerics.arrays import Floats, Values
 from abm.pools import Pool
 from abm.rules import Rule, checked_verdict
 from abm.scaffold import roster
@@ -47,6 +47,8 @@ class GroupModel(ReplicatedModel):
     """Each rule's ballots."""
     verdicts: dict[str, Floats]
     """Each rule's last decisions: 1 for yes, 0 for no, and between them for a tie."""
+    times: dict[str, Values]
+    """When each rule reached them."""
     losses: dict[str, float]
     """Each rule's mean loss in the last step."""
 
@@ -59,7 +61,8 @@ class GroupModel(ReplicatedModel):
         self.open_pools()
         self.take_votes()  # eq. 2, 8, 9
         self.verdicts = {x: checked_verdict(x, pool) for x, pool in self.pools.items()}  # eq. 6
-        self.losses = self.scorecard.add_step(self.world, self.verdicts)  # eq. 3
+        self.times = self.scorecard.stopwatch.read(self)
+        self.losses = self.scorecard.add_step(self.world, self.verdicts, self.times)  # eq. 3
         self.age += 1
         for each in self.interactions:
             each.after_verdicts(self)

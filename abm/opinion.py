@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -62,6 +62,21 @@ class Skill:
         """1 - a_N."""
         return self.errors[1] if self.errors else 1 - self.specificity
 
+    @property
+    def information(self) -> Values:
+        """How far apart its mean llr is in the two states. That is d'² if the llr is normal."""
+        odds = self.sensitivity * self.specificity, self.miss_rate * self.false_alarm_rate
+        with np.errstate(invalid="ignore"):
+            in_a_vote = np.abs((self.sensitivity - self.false_alarm_rate) * log_ratio(*odds))
+        if self.d_prime is None:
+            return in_a_vote
+        return np.where(np.isnan(self.d_prime), in_a_vote, np.square(self.d_prime))[()]
+
+    def misled(self) -> "Skill":
+        """That of the same member when it senses the opposite state."""
+        errors = self.specificity, self.sensitivity
+        return Skill(self.false_alarm_rate, self.miss_rate, errors=errors)
+
     def error_rate(self, prior: float) -> Values:
         """The chance of being wrong."""
         if self.errors:
@@ -105,6 +120,8 @@ class Opinion:
     vote: Signs
     llr: Floats
     time: Floats | None = None
+    delay = cast(Values, 0.0)
+    """How long after its vote the llr is known."""
 
     def __init__(self, vote: Array, llr: Floats, time: Floats | None = None) -> None:
         self.vote, self.llr, self.time = vote, llr, time  # type: ignore[assignment]

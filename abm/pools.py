@@ -1,4 +1,4 @@
-"""How ballots become a verdict. They pool as they are cast, so memory is flat in members."""
+"""How ballots become a verdict. Most pool as they are cast, so memory is flat in members."""
 
 from functools import cache
 from types import ModuleType
@@ -56,6 +56,11 @@ class Pool:
     >>> pool.verdict().tolist()
     [1.0, 0.0]
     """
+
+    reached_at: Values | None = None
+    """When its verdict was reached, if that is known by then. Left out: at the last opinion."""
+    graded = False
+    """Whether it reads members' confidence for itself, and so must wait for that."""
 
     def __init__(self, size: int, members: int, threshold: float = 0.0, tie: float = 0.5) -> None:
         self.size = size
@@ -198,3 +203,29 @@ class Strongest(Pool):
         from abm.numerics import tails
 
         return tails.strongest(if_yes, if_no, chances, self.tolerance)
+
+
+class Held(Pool):
+    """Keeps every ballot, for a verdict that depends on who cast which."""
+
+    def __init__(self, size: int, members: int, threshold: float = 0.0) -> None:
+        super().__init__(size, members, threshold)
+        self.ballots = np.zeros((members, size))
+        """By seat and replicate group."""
+        self.voters: set[int] = set()
+        """The seats that have cast theirs."""
+
+    def add_from(self, seat: int, ballots: Array) -> None:
+        self.ballots[seat] = ballots
+        self.heard_from(seat)
+
+    def add(self, ballots: Array) -> None:
+        self.add_from(len(self.voters), ballots)
+
+    def add_votes(self, vote: Signs, if_yes: Values, if_no: Values) -> None:
+        _kernels().add_votes(self.ballots[len(self.voters)], vote, if_yes, if_no)
+        self.heard_from(len(self.voters))
+
+    def heard_from(self, seat: int) -> None:
+        """Called as each ballot is cast, while the member still holds its opinion."""
+        self.voters.add(seat)

@@ -1,11 +1,11 @@
 """From counts of mistakes to loss and its interval (Marshall eq. 3), for models and real panels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypedDict
 
 import numpy as np
 
-from abm.numerics.tally import Moments
+from abm.numerics.tally import Largest, Moments, Tally
 from abm.task import Loss, Task
 
 Pair = tuple[float, float]
@@ -40,6 +40,8 @@ class Prices:
     stakes: Pair
     most: float = np.inf
     """What the expected loss cannot exceed, though one weighted decision may."""
+    delay: float = 0.0
+    """The most that time added to one decision. Time has no limit, so it is the most seen."""
 
     @classmethod
     def of(cls, loss: Loss, weights: Pair) -> Self:
@@ -53,7 +55,8 @@ class Prices:
     @property
     def width(self) -> float:
         """How far above `least` one decision can lose."""
-        return max(base + stake for base, stake in zip(self.bases, self.stakes, strict=True))
+        pairs = zip(self.bases, self.stakes, strict=True)
+        return max(base + stake for base, stake in pairs) + self.delay
 
     def loss(self, size: int, cases: Pair, errors: Pair, squares: Pair) -> Moments:
         """From each state's number of cases, and its sums of error and of error²."""
@@ -77,7 +80,7 @@ class Prices:
 
     def difference_interval(self, difference: Moments, level: float = 0.95) -> list[float]:
         """The same for a paired difference."""
-        widest = max(self.stakes)
+        widest = max(self.stakes) + self.delay
         reach = max(min(widest, self.most - self.least), abs(difference.mean))
         return np.clip(difference.interval(-widest, widest, level), -reach, reach).tolist()
 
@@ -112,3 +115,10 @@ def prices_for(task: Task, balanced: bool) -> Prices:
     # What never erring would lose is then known, so only the mistakes are sampled.
     stakes = 2 * task.stakes[0], 2 * task.stakes[1]
     return Prices(task.floor, (0.0, 0.0), stakes, most=task.expected_loss(1.0, 1.0))
+
+
+def prices_of(task: Task, tally: Tally) -> Prices:
+    """Those at which this tally was made."""
+    prices = prices_for(task, bool(tally["balanced"]))
+    delay = tally.sums.get(("delay",), Largest(0.0)).value
+    return replace(prices, delay=delay, most=prices.most + delay) if delay else prices

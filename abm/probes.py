@@ -76,6 +76,12 @@ def heeds_the_cue(sensor: Sensor, task: Task) -> bool:
 
 
 @_remembered
+def takes_time(sensor: Sensor, task: Task) -> bool:
+    """Whether its opinions have a time."""
+    return _opinions(sensor, task).time is not None
+
+
+@_remembered
 def votes_match_skill(sensor: Sensor, task: Task, correlation: float) -> bool:
     """Whether it says yes in each state about as often as its `skill` claims."""
     skill, yeses = (

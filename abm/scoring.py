@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from abm.numerics import kernels
-from abm.numerics.arrays import Floats
-from abm.numerics.tally import Key, Moments, Ratio, Tally
+from abm.numerics.arrays import Floats, Values
+from abm.numerics.tally import Key, Largest, Moments, Ratio, Tally
 from abm.prices import Pair, prices_for
 from abm.scenario.definition import Scenario
+from abm.stopwatch import Stopwatch
 from abm.world import World
 
 if TYPE_CHECKING:
@@ -32,12 +33,17 @@ class Scorecard:
         self.clusters: dict[str, int] = {}
         """For a rule whose verdicts depend on each other: in how many groups in a row."""
         self.steps = 0
+        self.stopwatch = Stopwatch()
+        """That of the decision under way."""
         self._scenario = scenario
+        self._times = Tally()  # sums over steps: a number, or one for each replicate group
         self._losses = Tally()  # sums over steps, one for each replicate group
         self._measures = Tally()  # the same
         self._counts = Tally()  # how many values each of those measures holds
 
-    def add_step(self, world: World, verdicts: dict[str, Floats]) -> dict[str, float]:
+    def add_step(
+        self, world: World, verdicts: dict[str, Floats], times: dict[str, Values]
+    ) -> dict[str, float]:
         """Take in one decision by each replicate group, and return each rule's mean loss."""
         self.steps += 1
         self._world, self._verdicts, self._each_loss = world, verdicts, dict[str, Floats]()
@@ -48,10 +54,20 @@ class Scorecard:
         (miss, alarm), (more_positive, more_negative) = prices.stakes, self._corrections()
         self._prices = replace(prices, stakes=(miss * more_positive, alarm * more_negative))
         self.sums.merge(step := self._count())
-        if self._scenario.steps > 1 or self.clusters:
+        self._add_times(times)
+        if self._scenario.steps > 1 or self.clusters or self._delays:
             for rule, loss in self.each_loss().items():
                 self._losses.add(("loss", rule), loss)
-        return {rule: prices.least + moments.mean for rule, moments in step.under("loss").items()}
+        losses = {rule: prices.least + each.mean for rule, each in step.under("loss").items()}
+        return losses | {x: losses[x] + float(np.mean(each)) for x, each in self._delays.items()}
+
+    def _add_times(self, times: dict[str, Values]) -> None:
+        self.stopwatch, self._delays = Stopwatch(), dict[str, Values]()
+        for rule, time in times.items():
+            self._times.add(("verdict_time", rule), time)
+            if price := self._scenario.loss.time:
+                self._delays[rule] = price * self._weighted(time)
+                self.sums.add(("delay",), Largest(float(np.max(self._delays[rule]))))
 
     def each_loss(self) -> dict[str, Floats]:
         """By rule, what each replicate group lost in the last step, above the least possible."""
@@ -59,6 +75,8 @@ class Scorecard:
             prices = self._prices.bases, self._prices.stakes
             for rule, verdict in self._verdicts.items():
                 self._each_loss[rule] = kernels.price_each(self._world.state, verdict, *prices)
+            for rule, delay in self._delays.items():
+                self._each_loss[rule] += delay
         return self._each_loss
 
     def add_time(self, member: "Member") -> None:
@@ -67,6 +85,7 @@ class Scorecard:
         if opinion is not None and opinion.time is not None:
             self._measures.add(("time", member.cohort), opinion.time)
             self._counts.add(("time", member.cohort), 1.0)
+            self.stopwatch.hear(opinion)
 
     def measure(self, key: Key, values: Floats) -> None:
         """Take in any other value of each replicate group, or NaN where it has none."""
@@ -89,7 +108,26 @@ class Scorecard:
             gap = (total - losses[baseline]) / self.steps
             sums["loss", rule] = Moments.of(total / self.steps, cluster)
             sums["difference", rule] = Moments.of(gap, max(cluster, self.clusters.get(baseline, 1)))
-        return Tally(sums)
+        return Tally(sums | self._mean_times())
+
+    def _mean_times(self) -> dict[Key, Moments]:
+        size, found = self._world.size, dict[Key, Moments]()
+        shared: dict[tuple[int, int], Moments] = {}  # most rules wait for the same last opinion
+        for key, total in self._times.sums.items():
+            same = id(total), self.clusters.get(key[1], 1)
+            if same not in shared and isinstance(total, np.ndarray):
+                means = self._within_states(np.asarray(self._weighted(total))) / self.steps
+                shared[same] = Moments.of(means, same[1])
+            elif same not in shared:
+                mean = total / self.steps
+                shared[same] = Moments(size, size, size * mean, size * mean**2)
+            found[key] = shared[same]
+        return found
+
+    def _weighted(self, values: Values) -> Values:
+        if self._world.balanced and isinstance(values, np.ndarray):
+            return values * self._weights()
+        return values
 
     def _count(self) -> Tally:
         world, prices, baseline = self._world, self._prices, next(iter(self._verdicts))

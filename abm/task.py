@@ -62,6 +62,17 @@ class Loss(Settings):
         return self.false_positive - self.true_negative
 
 
+class TimedLoss(Loss):
+    """The loss matrix W (Marshall eq. 3), and the price of time. Negative losses are gains."""
+
+    time: float = Field(
+        default=0.0,
+        ge=0,
+        le=LARGEST_LOSS,
+        description="Loss from each unit of time that a verdict takes.",
+    )
+
+
 @dataclass(frozen=True)
 class Task:
     """The chance `prior` that the world is positive, and the price of each outcome.

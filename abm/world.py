@@ -1,6 +1,6 @@
 """The hidden state, and whatever else the members of one group have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -70,6 +70,8 @@ class World:
         +1 where the shared cue tells the truth and -1 where not, if there is one.
     balanced
         Whether each state was drawn half of the time, and not as the prior says.
+    case
+        Under [cases]: 0 for an ordinary one, and from 1 for the other kinds in order of name.
 
     Examples
     --------
@@ -85,6 +87,7 @@ class World:
     shared_quality: Floats | None = None
     cue_is_right: Signs | None = None
     balanced: bool = False
+    case: Signs | None = None
 
     @classmethod
     def draw(cls, model: "GroupModel") -> "World":
@@ -101,6 +104,11 @@ class World:
         if environment.shared_quality:
             world.shared_quality = world.uniform(model.stream("quality"))
         return world
+
+    def reversed(self) -> "World":
+        """As a misleading case shows it: the opposite state, with the cue saying what it says."""
+        cue_is_right = None if self.cue_is_right is None else -self.cue_is_right
+        return replace(self, state=-self.state, cue_is_right=cue_is_right)
 
     @property
     def cue(self) -> Signs | None:

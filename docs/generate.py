@@ -53,15 +53,23 @@ def family(heading, key, tables, common=()):
 def reference(schema):
     top = schema["properties"]
     tables = ("world", "loss", "learning", "deliberation")
-    parts = [INTRODUCTION.strip(), "## Top level", keys(schema, (*tables, "members", "sweep"))]
+    parts = [
+        INTRODUCTION.strip(),
+        "## Top level",
+        keys(schema, (*tables, "members", "cases", "sweep")),
+    ]
     for name in tables:
         parts += [f"## `[{name}]`", top[name]["description"], keys(top[name])]
+    cases = top["cases"]
+    parts += ["## `[cases.NAME]`", cases["description"], keys(cases["additionalProperties"])]
     sensors = top["members"]["additionalProperties"]["anyOf"]
     common = set.intersection(*(set(each["properties"]) for each in sensors))
     parts += family("`[members.NAME]`", "sensor", sensors, common)
     parts += family("Rules", "rule", top["rules"]["items"]["anyOf"][1:], ("name", "known"))
     parts += family("Distributions", "distribution", schema["definitions"]["distribution"]["anyOf"])
     networks = top["deliberation"]["properties"]["network"]["anyOf"][1:]
+    updates = top["deliberation"]["properties"]["update"]["anyOf"][1:]
+    parts += family("Updates", "update", updates)
     parts += [*family("Networks", "graph", networks), "## `[sweep]`", "See [Sweeps](sweeps.md)."]
     return "\n\n".join(filter(None, parts)) + "\n"
 

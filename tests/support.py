@@ -28,9 +28,9 @@ def agrees(figures, expected, slack=0.0):
     return abs(figures["loss"] - expected) <= SIGMAS * figures["loss_se"] + slack + 1e-12
 
 
-def mean_is(values, expected):
+def mean_is(values, expected, slack=1e-12):
     values = np.asarray(values, dtype=float)
-    return abs(values.mean() - expected) <= SIGMAS * values.std() / np.sqrt(values.size) + 1e-12
+    return abs(values.mean() - expected) <= SIGMAS * values.std() / np.sqrt(values.size) + slack
 
 
 def stepped(scenario, replicates=200_000):

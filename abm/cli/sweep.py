@@ -113,6 +113,9 @@ def design(
     member_cost: Annotated[
         float | None, Option(help="A member's cost per decision; finds the cheapest size.")
     ] = None,
+    least_loss: Annotated[
+        bool, Option("--least-loss", help="Find the value that loses least.")
+    ] = False,
     changes: o.Changes = None,
     trials: o.Trials = None,
     seed: o.Seed = None,
@@ -124,14 +127,14 @@ def design(
     out: o.Out = None,
     overwrite: o.Overwrite = False,
 ) -> None:
-    """Find how large a group, or any other key, must be to meet a target."""
+    """Find how large a group, or any other key, must be to meet a target or to lose least."""
 
     setup = o.read_scenario(scenario, changes, plugins, trials, seed)
     o.claim(out, overwrite)
     key, values = _read_axis(vary)
     aims: dict[str, Any] = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
     how: dict[str, Any] = {"member_cost": member_cost, "exact": exact, "workers": workers}
-    how |= {"trials": trials and setup.trials, "seed": seed}
+    how |= {"least_loss": least_loss, "trials": trials and setup.trials, "seed": seed}
     with executor_for(scheduler) as executor, o.progress_bar("Searching") as progress:
         result = abm.design(setup, key, values, **aims, **how, executor=executor, progress=progress)
     o.show(result, as_json, out, overwrite)

@@ -10,7 +10,7 @@ from abm.config.kinds import as_kind
 from abm.config.settings import Settings, as_key
 
 
-def assign(table: Any, key: str, value: Any, parent: str = "") -> None:
+def assign(table: Any, key: str, value: Any, parent: str = "", within_case: bool = False) -> None:
     """Set a dotted key. Lists take a rule's name or a position from 1; names may hold dots."""
     if isinstance(table, list):
         places: dict[str, Any] = {str(i + 1): i for i in range(len(table))}
@@ -25,12 +25,15 @@ def assign(table: Any, key: str, value: Any, parent: str = "") -> None:
     head = max(starts, key=len) if starts else key.partition(".")[0]
     rest = key[len(head) + 1 :]
     spelt = next((x for x in (head, as_key(head), as_kind(head)) if x in places), None)
-    if spelt is None and (isinstance(table, list) or (parent == "members" and rest)):
+    # A kind of case names only the cohorts that it changes, so there a new one is no slip.
+    closed = parent == "members" and rest and not within_case
+    if spelt is None and (isinstance(table, list) or closed):
         raise BadKey(key, f"'{parent}' has no '{head}'; {suggest(head, reversed(places))}")
-    place = places[spelt] if spelt else head if parent == "members" else as_key(head)
+    place = places[spelt] if spelt else head if parent in ("members", "cases") else as_key(head)
     if rest:
         table[place] = {} if spelt is None else _opened(table[place])
-        assign(table[place], rest, value, str(place) if isinstance(table, dict) else head)
+        below = str(place) if isinstance(table, dict) else head
+        assign(table[place], rest, value, below, within_case or parent == "cases")
     elif value is not None:
         table[place] = value.tolist() if isinstance(value, np.generic) else deepcopy(value)
     elif spelt is not None:

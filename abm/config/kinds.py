@@ -109,3 +109,8 @@ def overridden(cls: type, since: type | None = None) -> set[str]:
 def has_last_word(cls: type, method: str) -> bool:
     """Whether nothing was overridden after `method`, so that it still describes the class."""
     return not overridden(cls, since=owner(cls, method))
+
+
+def is_plain(thing: object, *built_in: type) -> bool:
+    """Whether it is one of these classes, or a subclass that overrides no method."""
+    return isinstance(thing, built_in) and not overridden(type(thing))

@@ -133,7 +133,7 @@ class Choice(Settings, Named):
             return given
         if not isinstance(given, Mapping):
             return cls.named(given).model_validate({})
-        table = {as_key(key): value for key, value in given.items()}
+        table = {cls.family if as_key(x) == cls.family else x: y for x, y in given.items()}
         if cls.family not in table:
             raise BadKey(cls.family, f"is missing; choose from {', '.join(cls.kinds())}")
         return cls.named(table.pop(cls.family)).model_validate(table)

@@ -272,6 +272,19 @@ for _name in ("Probability", "Positive", "NonNegative", "Real"):
 TraitLike = ArrayLike | Distribution | Mapping[str, Any]
 
 
+def ends_of(trait: Any, beyond: float = 0.0) -> Floats:
+    """A trait's least and greatest value, for each member if it is listed.
+
+    A distribution may be left with this share beyond each.
+    """
+    if not isinstance(trait, Distribution):
+        return np.array([trait, trait], dtype=float).reshape(2, -1)
+    ends = (
+        (trait.quantile(beyond), trait.exceeded_by(beyond)) if beyond else (trait.low, trait.high)
+    )
+    return np.array(ends)[:, None]
+
+
 @cache
 def ranges_of(settings: type[Settings]) -> dict[str, Range]:
     """The traits among a class's fields."""

@@ -39,13 +39,14 @@ class CachedModel(GroupModel):
         """The members whose opinions an observer needs after the step."""
         self._learning = Learning.of(self.setup)
         self._fixed_skills = validity.skills_are_fixed(self.setup)
+        self._cohorts = self.setup.group.cohorts
         self._two_ballots = {
             name: {
                 label: rule
                 for label, rule in self.rules.items()
                 if validity.has_two_ballots(self.setup, rule, cohort)
             }
-            for name, cohort in self.setup.group.cohorts.items()
+            for name, cohort in self._cohorts.items()
         }
         self._stand_ins: dict[str, Member] = {}
         self._always: list[Ballots] = []
@@ -114,7 +115,7 @@ class CachedModel(GroupModel):
 
     def _ballots_for_good(self, name: str, members: list[Member]) -> list[Ballots]:
         """One stand-in weighs for the whole cohort, with its listed traits as arrays."""
-        cohort, stand_in = self.setup.members[name], copy(members[0])
+        cohort, stand_in = self._cohorts[name], copy(members[0])
         self._stand_ins[name] = stand_in
         drawn = cohort.has(Distribution)
         if not drawn:

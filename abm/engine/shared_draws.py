@@ -15,6 +15,7 @@ import numpy as np
 from abm import validity
 from abm.config.errors import InputError
 from abm.config.kinds import is_built_in
+from abm.interaction import Deliberation
 from abm.numerics.streams import Streams
 from abm.scenario.definition import Scenario
 
@@ -31,8 +32,10 @@ class SharedDraw(InputError):
 
 def runs_own_code(scenario: Scenario) -> bool:
     """Whether any class of the user's is given a generator."""
-    sensors = [type(cohort.sensor) for cohort in scenario.members.values()]
-    return bool(validity.own_agents(scenario)) or not all(map(is_built_in, sensors))
+    parts: list[type] = [type(cohort.sensor) for cohort in scenario.members.values()]
+    if talk := Deliberation.of(scenario):
+        parts.append(type(talk.update))
+    return bool(validity.own_agents(scenario)) or not all(map(is_built_in, parts))
 
 
 def has_shared_draws(scenario: Scenario, build: "Callable[[Streams, int], GroupModel]") -> bool:

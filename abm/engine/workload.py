@@ -4,6 +4,7 @@ from abm import validity
 from abm.cohort import Cohort
 from abm.config.traits import Distribution
 from abm.interaction import Deliberation, Learning
+from abm.interaction.stopping import Stopping
 from abm.scenario.definition import Scenario
 
 _BLOCK = 2**16
@@ -15,7 +16,17 @@ _MOST_BYTES = 1_500_000_000
 
 
 def block_size(scenario: Scenario) -> int:
-    """How many replicate groups are stepped together. The rules listed play no part in it."""
+    """How many replicate groups are stepped together.
+
+    The rules play no part in it, unless one that stops early must hold a large group's ballots.
+    """
+    size = _whatever_the_rules(scenario)
+    if any(isinstance(rule, Stopping) for rule in scenario.rules or ()):
+        return max(1, min(size, 2 * _HELD_OPINIONS // scenario.size))
+    return size
+
+
+def _whatever_the_rules(scenario: Scenario) -> int:
     cohorts, drawn = scenario.members.values(), scenario.draws_traits
     if scenario.tables:  # here every member's state is held at once
         held = max(scenario.size, *(each.held(scenario) for each in scenario.tables.values()))
@@ -56,7 +67,8 @@ def only_counts(scenario: Scenario, cohort: Cohort) -> bool:
 
 def sensing_cost(scenario: Scenario) -> float:
     """The time of one group's opinions, in opinions of `accuracy` members."""
-    return sum(cohort.size * cohort.sensor.cost for cohort in scenario.members.values())
+    cohorts = scenario.cohorts.values()
+    return sum(each.size * each.sensor.cost * len(each.cases()) for each in cohorts)
 
 
 def usual_cost(scenario: Scenario) -> float:
@@ -66,7 +78,7 @@ def usual_cost(scenario: Scenario) -> float:
 
 def decision_cost(scenario: Scenario) -> float:
     """Roughly the most that it can be. The page must not wait for longer than it expects."""
-    cohorts = scenario.members.values()
+    cohorts = scenario.cohorts.values()
     ballots = sum(each.size * (1 if only_counts(scenario, each) else 10) for each in cohorts)
     added = sum(each.cost(scenario) for each in scenario.tables.values())
     return sensing_cost(scenario) + len(scenario.all_rules) * ballots + added

@@ -36,16 +36,17 @@ class BallotLists:
 
     def __init__(self, group: Group) -> None:
         self.group = group
-        self._members: dict[tuple[str, Hearing, float], _Members] = {}
+        self._members: dict[tuple[str, Hearing, float, int], _Members] = {}
         self._heard = cache(
             lambda label, name: validity.hearing(self._rules[label], group.cohorts[name])
         )
         self._rules: dict[str, Rule] = {}
 
-    def _cohorts(self, rule: Rule, fineness: float) -> list["_Members"]:
+    def _cohorts(self, rule: Rule, fineness: float, case: int | None = None) -> list["_Members"]:
         self._rules[rule.label], group, found = rule, self.group, []
+        case = (group.case or 0) if case is None else case
         for name, cohort in group.cohorts.items():
-            key = name, self._heard(rule.label, name), fineness
+            key = name, self._heard(rule.label, name), fineness, case
             if key not in self._members:
                 one = cohort if cohort.has(tuple) else cohort.model_copy(update={"count": 1})
                 # A user's sensor may read anything, so its lists are never kept for another group.
@@ -63,7 +64,7 @@ class BallotLists:
         """
         parts = []
         for members, cohort in zip(
-            self._cohorts(rule, fineness), self.group.cohorts.values(), strict=True
+            self._cohorts(rule, fineness, shared.case), self.group.cohorts.values(), strict=True
         ):
             one = members.ballots(rule, state, shared, nudge)
             parts.append(replace(one, members=one.members * (cohort.size // members.kinds)))
@@ -86,12 +87,21 @@ class _Members:
     """
 
     def __init__(
-        self, cohort: Cohort, world: Environment, task: Task, heard: Hearing, fineness: float
+        self,
+        cohort: Cohort,
+        world: Environment,
+        task: Task,
+        heard: Hearing,
+        fineness: float,
+        case: int,
     ) -> None:
         self.world, self.task, self.heard, self.kinds = world, task, heard, cohort.size
         cohort = cohort.candid() if heard.only_vote else cohort
         drawn = sum(isinstance(x, Distribution) for x in cohort.all_traits().values())
-        noisy = cohort.confidence_noise != 0
+        noisy, self.misled = (
+            cohort.in_case(case).confidence_noise != 0,
+            cohort.cases()[case].misleading,
+        )
         self.is_rough = bool(drawn or noisy)
         self.fine, coarse = fineness * (4 if cohort.signal_levels else 1), np.sqrt(fineness)
         self.reach = min(9 + 3 * np.log2(fineness), 15)
@@ -100,7 +110,8 @@ class _Members:
             self.inner, self.finest = 0.5 * coarse, -1 if heard.pools_noise else -2
         elif 0 < drawn < 3 and (heard.bare or _has_no_ranges(cohort, task)):
             self.finest, step = -3, (0.05 / self.fine if drawn == 1 else 0.2 / coarse)
-        self.traits, self.weights = cohort.on_a_grid(step, self.reach, spare_axes=2)
+        self.in_all_cases, self.weights = cohort.on_a_grid(step, self.reach, spare_axes=2)
+        self.traits = self.in_all_cases.in_case(case)
         # Listed members keep a row each, even if the rule hears nothing in which they differ.
         self.weights = self.weights * np.ones((self.kinds, *[1] * (self.weights.ndim - 1)))
         self.factor = self.traits.overconfidence * self.traits.inflation
@@ -113,7 +124,7 @@ class _Members:
 
     @cached_property
     def skill(self) -> Skill:
-        return self.traits.skill(self.task, self.world)
+        return self.in_all_cases.skill(self.task, self.world)
 
     def ballots(self, rule: Rule, state: int, shared: Shared, nudge: int) -> Mixtures:
         """`Member.weigh`, for every opinion that may be reported."""
@@ -152,6 +163,8 @@ class _Members:
     def _sensed(self, state: int, shared: Shared) -> list[Outcome]:
         """`Member.sense`: the sensor's outcomes, and that of following the shared cue."""
         world, follows = self.world, self.traits.follows_shared_cue
+        if self.misled:
+            state, shared = -state, replace(shared, noise=-shared.noise)
         if self.heard.bare:
             return [self._bare(state, side, shared) for side in (1, -1)]
         common = world.correlation, state * shared.noise, shared.quality

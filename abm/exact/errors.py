@@ -29,14 +29,14 @@ class Solver:
     """Solves each distinct sum or maximum of one group once."""
 
     def __init__(self, group: Group) -> None:
-        self._lists = BallotLists(group)
+        self.lists = BallotLists(group)
         self._solved: dict[bytes, tuple[float, float]] = {}
 
     def solve(self, rule: Rule, pool: Pool) -> tuple[Floats, Floats]:
         """The chances of a miss and of a false alarm, and the error in each."""
         found = []
         for state in (1, -1):
-            rate = _ErrorRate(self._lists, rule, pool, state)
+            rate = _ErrorRate(self.lists, rule, pool, state)
             if (key := rate.fingerprint()) not in self._solved:
                 self._solved[key] = rate.solve()
             found.append(self._solved[key])

@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.exact import Exact
 from abm.numerics.tally import BEYOND_NOISE, Moments, Tally
-from abm.prices import DifferenceStats, LossStats, Prices, prices_for
+from abm.prices import DifferenceStats, LossStats, prices_of
 from abm.task import Task
 
 
@@ -29,7 +29,14 @@ class Rates(TypedDict):
     ppp: float | None
 
 
-class Stats(LossStats, ExactStats, Rates, DifferenceStats):
+class TimeStats(TypedDict):
+    """When a rule reaches its verdict; None if that can be neither sampled nor calculated."""
+
+    mean_time: float | None
+    mean_time_se: float | None
+
+
+class Stats(LossStats, ExactStats, Rates, DifferenceStats, TimeStats):
     """All of one rule's figures."""
 
     votes: NotRequired[int | None]
@@ -67,11 +74,6 @@ def _beside(exact: Exact | None) -> ExactStats:
     }
 
 
-def prices_of(task: Task, tally: Tally) -> Prices:
-    """Those at which this tally was made."""
-    return prices_for(task, bool(tally["balanced"]))
-
-
 def sampled(
     task: Task, tally: Tally, exact: dict[str, Exact], level: float = 0.95
 ) -> dict[str, Stats]:
@@ -88,6 +90,8 @@ def sampled(
             **_beside(exact.get(rule)),
             **_confusion(*(weights * cases), *(weights * errors)),
             **prices.difference_stats(tally["difference", rule], not rules, level),
+            "mean_time": tally["verdict_time", rule].mean,
+            "mean_time_se": tally["verdict_time", rule].standard_error,
         }
     return rules
 
@@ -103,6 +107,7 @@ def unsampled(task: Task, exact: dict[str, Exact]) -> dict[str, Stats]:
     for place, (rule, each) in enumerate(exact.items()):
         misses, alarms = each.miss_rate, each.false_alarm_rate
         gap = task.regret(misses - baseline.miss_rate, alarms - baseline.false_alarm_rate)
+        gap += each.delay - baseline.delay
         doubt = each.error + baseline.error if place else 0.0
         rules[rule] = {
             "loss": each.loss,
@@ -115,6 +120,8 @@ def unsampled(task: Task, exact: dict[str, Exact]) -> dict[str, Stats]:
             "difference": gap,
             "difference_se": 0.0,
             "difference_interval": [gap - doubt, gap + doubt],
+            "mean_time": each.time,
+            "mean_time_se": None if each.time is None else 0.0,
         }
     return rules
 

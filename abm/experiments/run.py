@@ -72,7 +72,7 @@ def run(
     scenario = load(scenario).using(model).seeded(trials, seed)
     prepared = (solvable(scenario) if exact else scenario).prepared()
     tally = None if exact else Sampler(prepared).sample(workers, executor, progress)
-    solved = exactly.solve(prepared)
+    solved = exactly.solve(prepared, timed=exact)
     if exact and (missing := [x.label for x in prepared.all_rules if x.label not in solved]):
         if scenario.rules is not None or scenario.tables or not solved:
             raise no_exact_loss(scenario, missing[0], exactly.UNSETTLED, "leave out --exact")
@@ -184,12 +184,10 @@ class RunResult(Result):
     @cached_property
     def summaries(self) -> dict[str, dict[str, Any]]:
         """What each interaction has to say, by its key."""
-        if self.tally is None:
-            return {}
         found = {
             key: each.summary(self)
             for key, each in self.scenario.tables.items()
-            if is_built_in(type(each)) or not self.midlife
+            if (self.tally or each.calculates) and (is_built_in(type(each)) or not self.midlife)
         }
         return {key: files.as_json_data(summary) for key, summary in found.items() if summary}
 
@@ -256,7 +254,7 @@ class RunResult(Result):
         sections: list[str | Table] = []
         for key, summary in self.summaries.items():
             sections += self.scenario.tables[key].section(summary)
-        return views.page(self.to_dict(), self.scenario.steps, sections)
+        return views.page(self.to_dict(), self.scenario.steps, sections, self.scenario.loss.time)
 
     def plots(self) -> "dict[str, Figure]":
         plots = {"loss": self.plot(), "weights": self.plot_weights()}

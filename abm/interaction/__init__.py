@@ -4,7 +4,8 @@ Importing an interaction makes it known to scenarios.
 """
 
 from abm.interaction.base import Component, Interaction
+from abm.interaction.cases import Cases
 from abm.interaction.deliberation import Deliberation
 from abm.interaction.learning import Learning
 
-__all__ = ["Component", "Deliberation", "Interaction", "Learning"]
+__all__ = ["Cases", "Component", "Deliberation", "Interaction", "Learning"]

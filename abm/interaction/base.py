@@ -106,6 +106,8 @@ class Interaction(Component, Choice):
     """The rules to score if the scenario lists none. Left out: all the standard ones."""
     starter: ClassVar[dict[str, Any]] = {}
     """Values for its required keys, for when it is switched on in the page."""
+    calculates: ClassVar[bool] = False
+    """Whether its `summary` has something to say when nothing is sampled."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

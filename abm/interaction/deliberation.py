@@ -1,20 +1,20 @@
 """Members who talk on a network before the group decides (Reina, Bose, Srivastava & Marshall)."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator
 
-from abm.config.errors import BadKey, InputError, blaming
-from abm.config.kinds import as_kind, is_built_in, overridden
+from abm.config.errors import BadKey, blaming
+from abm.config.kinds import as_kind, is_plain
+from abm.config.settings import fields_of
 from abm.interaction.base import Interaction, Summary
-from abm.interaction.learning import Learning
 from abm.interaction.networks import Complete, Network
+from abm.interaction.updates import Belief, Cascade, Herding, Update
 from abm.numerics.arrays import Floats
 from abm.pools import Pool
 from abm.rules import LogOdds, Majority, Rule
-from abm.sensors import Diffusion
 from abm.views.style import figure, log_scale, styled
 
 if TYPE_CHECKING:
@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from abm.model import GroupModel
     from abm.scenario.definition import Scenario
 
-Update = Literal["weighted-bayes", "belief", "majority", "cascade"]
-_FORMING_A_VOTE = {"step", "sense", "believe", "report", "weigh", "vote"}
+
+def _as_order(word: object) -> str | None:
+    return None if word is None else as_kind(word).replace(" ", "-")
 
 
 class Consensus(LogOdds):
@@ -49,25 +50,51 @@ class Deliberation(Interaction):
     kind = "deliberation"
     usual_rules = (Majority, LogOdds)
 
-    update: Annotated[Update, BeforeValidator(as_kind)] = Field(
-        default="belief", description="How a member takes in what its neighbours think."
+    update: Annotated[Update, PlainValidator(Update.choose)] = Field(
+        default_factory=Belief,
+        description="How a member takes in what its neighbours think. Left out: belief.",
+    )
+    order: Annotated[Literal["together", "in-turn"] | None, BeforeValidator(_as_order)] = Field(
+        default=None,
+        description="All at once in rounds, or one after another. Left out: the update's own.",
     )
     rounds: int = Field(default=100, ge=0, le=1_000_000, description="The most rounds of talk.")
     network: Annotated[Network, PlainValidator(Network.choose)] = Field(
         default_factory=Complete, description="Who hears whom."
     )
 
+    @property
+    def in_turn(self) -> bool:
+        """Whether members vote one after another."""
+        return (self.order or self.update.orders[0]) == "in-turn"
+
+    @property
+    def has_rounds(self) -> bool:
+        """Whether they all update at once, again and again."""
+        return not (self.in_turn or isinstance(self.update, Cascade))
+
+    def to_dict(self, resolved: bool = False) -> dict[str, Any]:
+        table = super().to_dict(resolved)
+        if "update" in table and not fields_of(type(self.update)):
+            table["update"] = self.update.kind
+        return table
+
     def check(self, scenario: "Scenario") -> None:
         with blaming("network"):
             self.network.check(scenario.sizes)
-        if self.update == "cascade" and (reason := _against_a_cascade(scenario)):
-            raise BadKey("update", f"cannot be 'cascade': {reason}")
+        if self.order and self.order not in self.update.orders:
+            only = f"'{self.update.kind}' has a meaning only {self.update.orders[0]}"
+            raise BadKey("order", f"cannot be '{self.order}': {only}; remove the order")
+        with blaming("update"):
+            self.update.check(scenario)
 
     def idle_keys(self, scenario: "Scenario") -> dict[str, str]:
-        if scenario.size == 1 and self.update != "cascade":
-            return dict.fromkeys(("update", "rounds", "network"), "there is only one member")
-        if self.update == "cascade":
+        if isinstance(self.update, Cascade):
             return {"rounds": "a cascade has no rounds"}
+        if self.in_turn:
+            return {"rounds": "in turn each member votes once"}
+        if scenario.size == 1:
+            return dict.fromkeys(("update", "rounds", "network"), "there is only one member")
         if self.rounds == 0:
             return dict.fromkeys(("update", "network"), "there are no rounds of talk")
         return {}
@@ -76,13 +103,11 @@ class Deliberation(Interaction):
         return [] if any(isinstance(rule, Consensus) for rule in rules) else [Consensus()]
 
     def obstacle(self, rule: Rule) -> str | None:
-        if isinstance(rule, Consensus):
+        if isinstance(rule, Consensus) and not is_plain(self.update, Herding):
             return "it depends on the course of the deliberation"
         return None
 
     def begin_life(self, model: "GroupModel") -> None:
-        if self.update == "cascade":
-            _refuse_what_a_cascade_would_ignore(model)
         reuse = 1 if model.observed else self.graph_reuse(model.setup.trials)
         rng = model.stream("graph")
         model.this_life["graphs"] = self.network.graphs(
@@ -99,14 +124,7 @@ class Deliberation(Interaction):
     def pool_for(self, model: "GroupModel", rule: Rule) -> Pool | None:
         if not isinstance(rule, Consensus):
             return None
-        from abm.interaction.cascade import Cascade
-        from abm.interaction.talk import Talk
-
-        graphs = model.this_life["graphs"]
-        if self.update == "cascade":
-            traits = [member.traits for member in model.members]
-            return Cascade(model.world, graphs, traits, model.stream("cascade"))
-        return Talk(model.replicates, graphs, self.update, self.rounds)
+        return self.update.pool(model, rule, self)
 
     def after_verdicts(self, model: "GroupModel") -> None:
         from abm.interaction.talk import DeliberationPool
@@ -154,32 +172,9 @@ class Deliberation(Interaction):
         )
 
     def cost(self, scenario: "Scenario") -> float:
-        return self.links(scenario) * (1000 if self.update == "cascade" else 2 * self.rounds + 30)
-
-
-def _against_a_cascade(scenario: "Scenario") -> str | None:
-    for name, cohort in scenario.members.items():
-        who = f"the {cohort.sensor.kind} members of '{name}'"
-        if not isinstance(cohort.sensor, Diffusion):
-            return f"{who} do not gather evidence over time"
-        if changed := overridden(type(cohort.sensor)):
-            return f"it draws its own paths, and would ignore `{min(changed)}` of {who}"
-        if cohort.follows_shared_cue != 0:
-            return "following the shared cue takes no time"
-    if Learning.of(scenario):
-        return "under [learning] members do not know the worth of their evidence"
-    return None
-
-
-def _refuse_what_a_cascade_would_ignore(model: "GroupModel") -> None:
-    """Its members decide inside one compiled loop, which calls none of their methods."""
-    hooks = {f"on_{method}" for method in _FORMING_A_VOTE}
-    for own in {type(each) for each in (*model.members, *model.interactions)}:
-        if not is_built_in(own) and (changed := overridden(own) & (_FORMING_A_VOTE | hooks)):
-            raise InputError(
-                f"{model.setup.source}: deliberation.update: cannot be 'cascade': it draws its own "
-                f"paths, and would ignore {own.__name__}.{min(changed)}; choose another update"
-            )
+        if self.in_turn:
+            return 30 * self.links(scenario) + 100 * scenario.size
+        return self.links(scenario) * (2 * self.rounds + 30 if self.has_rounds else 1000)
 
 
 @styled

@@ -6,7 +6,7 @@ import numpy as np
 
 from abm.interaction.base import Summary
 from abm.numerics.tally import Moments, Tally
-from abm.prices import prices_for
+from abm.prices import prices_of
 from abm.rules import Majority
 from abm.task import Task
 from abm.views.page import Table, number
@@ -41,7 +41,7 @@ def _curve(task: Task, tally: Tally, rule: str, steps: range) -> Summary:
     # Weighting starts to pay at the step from which using it, not majority, saves the most.
     # The sum of the steps' margins is at least the margin of their sum, however they correlate.
     savings = np.cumsum([-gap.mean for gap in reversed(gaps)])
-    prices = prices_for(task, balanced=False)
+    prices = prices_of(task, tally)
     doubts = np.cumsum([prices.difference_interval(x, 0.99)[1] - x.mean for x in reversed(gaps)])
     best = int(np.argmax(savings >= savings.max() - 1e-12))
     pays = savings[best] > 1e-12 + doubts[best]

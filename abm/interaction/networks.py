@@ -1,6 +1,6 @@
 """Who hears whom. Members take their places on a graph at random, unless it lists them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -24,24 +24,47 @@ class Graphs:
     neighbours: np.ndarray
     components: np.ndarray
     """The connected component of each node."""
+    directed: bool = False
+    """Whether a member may hear a neighbour who does not hear it. There is then only one graph."""
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether everyone hears everyone."""
+        return self.neighbours.size == self.components.size * (self.members - 1)
+
+    def reversed(self) -> "Graphs":
+        """With those who hear a member as its neighbours."""
+        if not self.directed:
+            return self
+        from scipy.sparse import csr_array
+
+        heard = np.ones(self.neighbours.size, bool), self.neighbours, self.starts
+        links = csr_array(heard, (self.members,) * 2).T.tocsr()
+        starts, neighbours = links.indptr.astype(np.int64), links.indices.astype(np.int32)
+        return replace(self, starts=starts, neighbours=neighbours)
 
     def edges(self, replicate: int) -> list[tuple[int, int]]:
-        """The pairs of members who hear each other in one replicate group."""
+        """The links in one replicate group. If it is directed, the first hears the second."""
         first = replicate // self.reuse * self.members
         return [
             (i, int(j))
             for i in range(self.members)
             for j in self.neighbours[self.starts[first + i] : self.starts[first + i + 1]]
-            if i < j
+            if i < j or self.directed
         ]
 
 
 class Network(Choice):
-    """A family of undirected graphs."""
+    """A family of graphs."""
 
     family = "graph"
     fixed: ClassVar[bool] = False
     """Whether every replicate group has the same graph and the same places on it."""
+
+    @property
+    def one_way(self) -> bool:
+        """Whether the second member of an edge hears the first, and not the first the second."""
+        return False
 
     def mean_degree(self, members: int) -> float:
         """About how many neighbours a member has."""
@@ -75,11 +98,12 @@ class Network(Choice):
         nodes = np.arange(members * len(drawn)).reshape(-1, members)
         places = nodes if self.fixed else rng.permuted(nodes, axis=1)
         pairs = np.concatenate([row[edges] for row, edges in zip(places, drawn, strict=True)])
-        ends = np.concatenate([pairs, pairs[:, ::-1]]).T
+        ends = (pairs[:, ::-1] if self.one_way else np.concatenate([pairs, pairs[:, ::-1]])).T
         links = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (nodes.size,) * 2).tocsr()
         _, components = connected_components(links, directed=False)
         neighbours = (links.indices % members).astype(np.int32)
-        return Graphs(members, reuse, links.indptr.astype(np.int64), neighbours, components)
+        starts = links.indptr.astype(np.int64)
+        return Graphs(members, reuse, starts, neighbours, components, self.one_way)
 
 
 class Complete(Network):
@@ -93,6 +117,26 @@ class Complete(Network):
 
     def one(self, members: int, rng: np.random.Generator) -> np.ndarray:
         return np.transpose(np.triu_indices(members, 1))
+
+
+class Cliques(Network):
+    """Subgroups as equal in size as may be. A member hears all of its own, and nobody else."""
+
+    kind = "cliques"
+    groups: int = Field(default=3, ge=1, description="The number of subgroups.")
+
+    def mean_degree(self, members: int) -> float:
+        return max(members / self.groups - 1, 0)
+
+    def check(self, sizes: dict[str, int]) -> None:
+        if self.groups > (members := sum(sizes.values())):
+            raise BadKey("groups", f"is {self.groups}, but there are only {members} members")
+        super().check(sizes)
+
+    def draw(self, sizes: dict[str, int], rng: np.random.Generator, count: int) -> list[Any]:
+        cliques = np.array_split(np.arange(sum(sizes.values())), self.groups)
+        pairs = [each[np.transpose(np.triu_indices(each.size, 1))] for each in cliques]
+        return [np.concatenate(pairs)] * count
 
 
 class Sparse(Network):
@@ -227,6 +271,13 @@ class Edges(Network):
         "or the name of a file with one pair a line."
     )
     first: int = Field(default=1, ge=0, le=1, description="The number of the first member.")
+    directed: bool = Field(
+        default=False, description="Whether a link runs one way: the second hears the first."
+    )
+
+    @property
+    def one_way(self) -> bool:
+        return self.directed
 
     def mean_degree(self, members: int) -> float:
         return 2 * len(self.edges) / members

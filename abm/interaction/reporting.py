@@ -23,7 +23,7 @@ class Misreporting(Component):
         """Each member misreports by itself, which only lengthens the list of its ballots."""
 
     def on_believe(self, member: "Member", llr: Floats) -> Floats:
-        traits, step = member.traits, member.model.steps
+        traits, step = _traits_now(member), member.model.steps
         if is_always(traits.confidence_noise, 0):
             return llr if is_always(traits.overconfidence, 1) else traits.overconfidence * llr
         # One draw for each decision, so that every rule hears the same.
@@ -33,12 +33,17 @@ class Misreporting(Component):
         return member.this_life["misjudgement"] * llr
 
     def on_report(self, member: "Member", llr: Floats) -> Floats:
-        traits = member.traits
+        traits = _traits_now(member)
         if is_always(traits.inflation, 1) and not traits.signal_levels:
             return llr
         from abm.interaction.signals import signal
 
         return signal(llr, traits.inflation, traits.signal_levels or 0)
+
+
+def _traits_now(member: "Member") -> Cohort:
+    world = getattr(member.model, "world", None)  # a ballot may be worked out before there is one
+    return member.traits.met_in(world) if world else member.traits
 
 
 def misjudgement(traits: Cohort, rng: np.random.Generator, size: int) -> Values:

@@ -28,7 +28,8 @@ class SharedCue(Component):
         model.world.cue = model.world.flip(model.stream("cue"), self.accuracy, 1 - self.accuracy)
 
     def on_sense(self, member: "Member", opinion: Opinion) -> Opinion:
-        world, chance = member.model.world, member.traits.follows_shared_cue
+        world = member.model.world
+        chance = member.traits.met_in(world).follows_shared_cue
         if is_always(chance, 0) or (cue := world.cue) is None:
             return opinion
         follows = world.flip(member.stream("follow"), chance, chance) > 0
@@ -36,4 +37,6 @@ class SharedCue(Component):
         if isinstance(opinion, BareVote):
             return BareVote(vote, member.skill)
         llr = np.where(follows, Skill(self.accuracy, self.accuracy).llr(cue), opinion.llr)
-        return Opinion(vote, llr, opinion.time)
+        followed = Opinion(vote, llr, opinion.time)
+        followed.delay = opinion.delay
+        return followed

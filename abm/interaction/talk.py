@@ -1,18 +1,22 @@
 """Rounds in which every member updates at once from its neighbours."""
 
+from typing import Any
+
 import numpy as np
 
 from abm.config.errors import InputError
+from abm.config.kinds import is_plain
 from abm.interaction.networks import Graphs
-from abm.numerics.arrays import Array, Floats, Signs, Values
-from abm.numerics.kernels import compiled
-from abm.pools import Pool
+from abm.interaction.updates import Belief, Heard, LocalMajority, Update, WeightedBayes
+from abm.numerics.arrays import Floats, Signs, Values
+from abm.numerics.kernels import compiled, fresh_key
+from abm.pools import Held
 
 _CERTAIN = 1e9
 """Stands for infinite log-odds: it outweighs any other member's, yet two of them can cancel."""
 
 
-class DeliberationPool(Pool):
+class DeliberationPool(Held):
     """A pool whose members change each other's minds; their final majority is the verdict."""
 
     views: np.ndarray
@@ -26,8 +30,14 @@ class DeliberationPool(Pool):
         super().__init__(size, graphs.members)
         self.graphs = graphs
 
+    def opening(self) -> Floats:
+        """Each member's first view, by seat. A seat keeps its place, whenever it speaks."""
+        if len(self.voters) != self.graphs.members:
+            raise InputError("consensus: every member must vote; one with no view casts zeros")
+        return np.clip(self.ballots, -_CERTAIN, _CERTAIN, out=self.ballots)
+
     def deliberate(self) -> None:
-        """Set `views` and `figures`."""
+        """Set `views` and `stats`."""
         raise NotImplementedError
 
     def pieces(self, work: float) -> list[tuple[int, int]]:
@@ -44,46 +54,67 @@ class DeliberationPool(Pool):
         """How each replicate group's deliberation ended."""
         agreement = self._balance * state / self.graphs.members
         ends = {"unanimous_right": agreement == 1, "unanimous_wrong": agreement == -1}
-        return ends | {"unresolved": np.abs(agreement) < 1} | self.stats
+        ends |= {"unresolved": np.abs(agreement) < 1, "member_accuracy": (1 + agreement) / 2}
+        return ends | self.stats
 
 
 class Talk(DeliberationPool):
-    """`weighted-bayes`, `belief` or local `majority` updates, until all signs agree."""
+    """Everyone takes a new view from its neighbours' last ones, until all signs agree."""
 
-    def __init__(self, size: int, graphs: Graphs, update: str, rounds: int) -> None:
+    def __init__(
+        self, size: int, graphs: Graphs, update: Update, rounds: int, rng: np.random.Generator
+    ) -> None:
         super().__init__(size, graphs)
         self.update = update
         self.rounds = rounds
-        self._opening: dict[int, Array] = {}
-
-    def add_from(self, seat: int, ballots: Array) -> None:
-        self._opening[seat] = ballots  # a seat has its place on the graph, whenever it speaks
-
-    def add(self, ballots: Array) -> None:
-        self.add_from(len(self._opening), ballots)
-
-    def add_votes(self, vote: Signs, if_yes: Values, if_no: Values) -> None:
-        self.add(vote * if_yes)
+        self._seed = fresh_key(rng)  # the page plays the same talk again, up to each round
 
     def after(self, rounds: int) -> tuple[np.ndarray, np.ndarray]:
         """The views after at most this many rounds, and the rounds that each group took."""
-        if len(self._opening) != self.graphs.members:
-            raise InputError("consensus: every member must vote; one with no view casts zeros")
-        stated = [self._opening[seat] for seat in sorted(self._opening)]
-        opening = np.clip(stated, -_CERTAIN, _CERTAIN)
-        counts, averages = self.update == "majority", self.update == "belief"
-        graphs = self.graphs
+        if not is_plain(self.update, WeightedBayes, Belief, LocalMajority):
+            return self._by_its_own_method(rounds)
+        counts, averages = isinstance(self.update, LocalMajority), isinstance(self.update, Belief)
+        graphs, opening = self.graphs, np.sign(self.opening()) if counts else self.opening()
         links = graphs.starts, graphs.neighbours, graphs.components, graphs.reuse
-        opening = np.sign(opening) if counts else opening
         views, taken = np.empty((self.size, graphs.members), np.int8), np.empty(self.size)
         for piece in self.pieces((1 + rounds) * (graphs.members + graphs.starts[graphs.members])):
             _talk(opening, *links, rounds, counts, averages, *piece, views, taken)
         return views, taken
 
+    def _by_its_own_method(self, rounds: int) -> tuple[np.ndarray, np.ndarray]:
+        graphs, views, rng = self.graphs, self.opening().T.copy(), np.random.default_rng(self._seed)
+        talking, taken = np.arange(self.size), np.zeros(self.size)
+        for _ in range(rounds):
+            talking = talking[np.abs(np.sign(views[talking]).sum(axis=1)) < graphs.members]
+            if not talking.size:
+                break
+            sums = _hear(views, talking, graphs.starts, graphs.neighbours, graphs.reuse)
+            new = self.update.checked_view(views[talking].ravel(), Heard(rng, *sums))
+            views[talking] = new.reshape(talking.size, -1)
+            taken[talking] += 1
+        return np.sign(views).astype(np.int8), taken
+
     def deliberate(self) -> None:
         self.views, rounds = self.after(self.rounds)
         agreed = np.abs(self.views.sum(axis=1)) == self.graphs.members
         self.stats = {"mean_rounds": np.where(agreed, rounds, np.nan)}
+
+
+@compiled
+def _hear(views: Floats, groups: Any, starts: Any, neighbours: Any, reuse: int) -> Floats:
+    """The fields of `Heard`, for each member of these replicate groups."""
+    members = views.shape[1]
+    sums = np.empty((4, groups.size * members))
+    for place, replicate in enumerate(groups):
+        for i in range(members):
+            node, yes, no, total = replicate // reuse * members + i, 0, 0, 0.0
+            for j in neighbours[starts[node] : starts[node + 1]]:
+                view = views[replicate, j]
+                yes, no, total = yes + (view > 0), no + (view < 0), total + view
+            entry = place * members + i
+            sums[0, entry], sums[1, entry], sums[2, entry] = yes, no, total
+            sums[3, entry] = starts[node + 1] - starts[node]
+    return sums
 
 
 @compiled
@@ -101,7 +132,7 @@ def _talk(
     views: np.ndarray,
     taken: np.ndarray,
 ) -> None:
-    """Each update is built on y_i + Σ y_j: as it is, over 1 + degree, or its sign.
+    """Our own updates, made quick. Each is y_i + Σ y_j: as it is, over 1 + degree, or its sign.
 
     The real part of `y` is the opinion. The imaginary part undergoes the same sums from |y|, so
     it gives the size below which the real part is only rounding error, and counts as no view.
@@ -162,5 +193,6 @@ def _shrink(y: np.ndarray, components: np.ndarray) -> None:
     for i in range(y.size):
         large[pieces[i]] |= y[i].imag > 1e200
     for i in range(y.size):
-        if large[pieces[i]]:
+        # On a directed graph one who hears nobody does not grow, and must not shrink to nothing.
+        if large[pieces[i]] and y[i].imag > 1e-200:
             y[i] *= 2.0**-200

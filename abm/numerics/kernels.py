@@ -216,3 +216,39 @@ def convolve_coins(steps: np.ndarray, chances: np.ndarray, floor: float) -> Any:
         first, width = first + start, end - start
         old, new = new, old
     return first, old[start : start + width].copy()
+
+
+@compiled
+def choose(where: np.ndarray, if_so: np.ndarray, if_not: np.ndarray) -> np.ndarray:
+    """`np.where`, which is ten times slower when its choices are random."""
+    chosen = np.empty_like(if_not)
+    for i in range(chosen.size):
+        first, second = if_so[i], if_not[i]
+        chosen[i] = first if where[i] else second
+    return chosen
+
+
+@compiled
+def score_by_kind(
+    case: Any, kinds: int, state: Any, verdict: Any, miss: float, alarm: float, delay: Any
+) -> np.ndarray:
+    """By kind and then by positive and negative state: the count, and Σ error, cost and cost²."""
+    sums = np.zeros((kinds, 2, 4))
+    for i in range(state.size):
+        negative = state[i] < 0
+        error = abs(verdict[i] - (not negative))
+        cost = error * (alarm if negative else miss) + at(delay, i)
+        for figure, value in enumerate((1.0, error, cost, cost * cost)):
+            sums[uint64(case[i]), uint64(negative), figure] += value
+    return sums
+
+
+@compiled
+def tidy_views(views: np.ndarray, before: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Within ±1e300, and 0 where all but nothing is left of those before; and if none is NaN."""
+    tidy, valid = np.empty(views.size), True
+    for i in range(views.size):
+        valid &= views[i] == views[i]
+        kept = abs(views[i]) > 1e-13 * abs(before[i])
+        tidy[i] = min(max(views[i], -1e300), 1e300) if kept else 0.0
+    return tidy, valid

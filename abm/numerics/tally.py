@@ -131,6 +131,16 @@ class Ratio:
         return float(np.sqrt(scatter * self.units / (self.units - 1)) / self.sums[1])
 
 
+@dataclass(frozen=True)
+class Largest:
+    """A value that a tally keeps the largest of."""
+
+    value: float
+
+    def __add__(self, other: "Largest") -> "Largest":
+        return Largest(max(self.value, other.value))
+
+
 def _by_cluster(values: Floats, cluster: int) -> Floats:
     return values if cluster == 1 else np.add.reduceat(values, np.arange(0, values.size, cluster))
 

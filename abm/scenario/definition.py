@@ -28,14 +28,15 @@ from abm.config.settings import (
 )
 from abm.config.traits import Distribution
 from abm.group import Group
-from abm.interaction import Component, Interaction
+from abm.interaction import Cases, Component, Interaction
 from abm.interaction.decorrelation import Decorrelated
 from abm.interaction.reporting import Misreporting
 from abm.interaction.shared_cue import SharedCue
+from abm.interaction.stopping import Clock, Stopping
 from abm.io.files import FORMAT, NEWER
 from abm.rules import STANDARD_RULES, Rule
 from abm.sensors import Diffusion
-from abm.task import Loss, Task
+from abm.task import Task, TimedLoss
 from abm.world import Environment
 
 MOST_TRIALS = 10**12
@@ -79,7 +80,7 @@ class Scenario(Settings):
         default=None, description="The name of your own `GroupModel` class, from a plug-in."
     )
     world: Environment = Field(default_factory=Environment)
-    loss: Loss = Field(default_factory=Loss)
+    loss: TimedLoss = Field(default_factory=TimedLoss)
     members: dict[str, Cohort] = Field(max_length=MOST_COHORTS)
     tables: dict[str, Annotated[Interaction, PlainValidator(Interaction.choose)]] = Field(
         default_factory=dict, description="The interactions' tables, which a file has at its top."
@@ -210,12 +211,12 @@ class Scenario(Settings):
 
     @property
     def interactions(self) -> list[Component]:
-        """All that the model consults, in order: what other keys imply, and then the tables."""
+        """All that the model consults, in order: what other keys imply, the tables, the clock."""
         found: list[Component] = []
         if self.world.shared_cue is not None:
             found.append(SharedCue(self.world.shared_cue))
         found.append(Misreporting())
-        return [*found, *self.tables.values()]
+        return [*found, *self.tables.values(), Clock()]
 
     @property
     def steps(self) -> int:
@@ -235,7 +236,14 @@ class Scenario(Settings):
     @property
     def group(self) -> Group:
         """The members, for calculation."""
-        return Group(self.members, self.world, self.task)
+        return Group(self.cohorts, self.world, self.task)
+
+    @property
+    def cohorts(self) -> dict[str, Cohort]:
+        """The `members`, with what each kind of case makes of them."""
+        if cases := Cases.of(self):
+            return {name: cases.varied(name, each) for name, each in self.members.items()}
+        return self.members
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -243,9 +251,16 @@ class Scenario(Settings):
         return {name: cohort.size for name, cohort in self.members.items()}
 
     @property
+    def is_timed(self) -> bool:
+        """Whether time is of interest: it has a price, members take it, or a rule stops early."""
+        gathers = any(isinstance(each.sensor, Diffusion) for each in self.members.values())
+        stops = any(isinstance(rule, Stopping) for rule in self.rules or ())
+        return bool(self.loss.time) or gathers or stops
+
+    @property
     def draws_traits(self) -> bool:
         """Whether any cohort has a trait that comes from a distribution."""
-        return any(cohort.has(Distribution) for cohort in self.members.values())
+        return any(cohort.has(Distribution) for cohort in self.cohorts.values())
 
     @property
     def all_rules(self) -> tuple[Rule, ...]:

@@ -10,6 +10,7 @@ from abm.cohort import REPORTING_KEYS, Cohort
 from abm.config.kinds import is_built_in
 from abm.config.settings import Settings, fields_of
 from abm.interaction import Deliberation, Learning
+from abm.interaction.updates import Herding, LocalMajority
 from abm.scenario.definition import Scenario
 from abm.sensors import Diffusion, Gaussian
 
@@ -48,16 +49,19 @@ def _has_mixed_qualities(cohort: Cohort) -> bool:
 def _members(scenario: Scenario) -> Idle:
     rules = scenario.all_rules
     talk = Deliberation.of(scenario)
-    only_signs = (
-        talk and talk.update != "cascade" and (talk.update == "majority" or not talk.rounds)
-    )
+    silent = talk and talk.has_rounds and not talk.rounds
+    only_signs = silent or (talk and type(talk.update) is LocalMajority)
     heard = any(rule.hears_confidence and not (rule.needs and only_signs) for rule in rules)
+    herds = talk and type(talk.update) is Herding
     counted = any(rule.votes_only or not is_built_in(type(rule)) for rule in rules)
     for name, cohort in scenario.group.cohorts.items():
         place, sensor = f"members.{name}", cohort.sensor
         if not heard:
             for key in REPORTING_KEYS:
                 yield place, cohort, key, "none of these rules weighs confidence"
+        elif herds and not any(rule.hears_confidence and not rule.needs for rule in rules):
+            for key in ("inflation", "signal_levels"):
+                yield place, cohort, key, "herding members hear only votes"
         if type(sensor) is Gaussian and not counted:
             yield place, sensor, "criterion", "these rules weigh confidence, and not votes"
         if isinstance(sensor, Diffusion) and len(set(sensor.qualities)) == 1:

@@ -10,12 +10,14 @@ from abm.cohort import Cohort
 from abm.config.settings import Choice, Settings, fields_of
 from abm.config.traits import Distribution, ranges_of
 from abm.interaction import Interaction
+from abm.interaction.cases import Cases, Kind
 from abm.interaction.deliberation import Deliberation
 from abm.interaction.networks import Network
+from abm.interaction.updates import Update
 from abm.rules import Rule
 from abm.scenario.definition import Scenario
 from abm.sensors import Sensor
-from abm.task import Loss
+from abm.task import TimedLoss
 from abm.world import Environment
 
 Schema = dict[str, Any]
@@ -61,7 +63,7 @@ def schema() -> Schema:
             Scenario,
             rules={"type": "array", "items": _by_name_or_table(Rule)},
             world=_table(Environment),
-            loss=_table(Loss),
+            loss=_table(TimedLoss),
             members={"type": "object", "additionalProperties": {"anyOf": sensors}},
             model=_NAME,
             tables=None,
@@ -69,11 +71,21 @@ def schema() -> Schema:
         "definitions": {"distribution": {"anyOf": distributions}},
     }
     for kind, interaction in sorted(Interaction.kinds().items()):
-        nested = (
-            {"network": _by_name_or_table(Network)} if issubclass(interaction, Deliberation) else {}
-        )
+        if issubclass(interaction, Cases):
+            whole["properties"][kind] = _cases()
+            continue
+        nested: dict[str, Schema | None] = {}
+        if issubclass(interaction, Deliberation):
+            nested = {"network": _by_name_or_table(Network), "update": _by_name_or_table(Update)}
         whole["properties"][kind] = _table(interaction, **nested)
     return whole
+
+
+def _cases() -> Schema:
+    """Its keys are the user's names for the kinds, and below `members` for cohorts."""
+    traits = {"type": "object", "additionalProperties": {"type": ["number", "array", "object"]}}
+    kind = _table(Kind, members={"type": "object", "additionalProperties": traits})
+    return _table(Cases, by_name=None) | {"additionalProperties": kind}
 
 
 def field_schema(settings: type[Settings], key: str) -> Schema:

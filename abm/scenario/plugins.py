@@ -14,6 +14,7 @@ from abm.config.kinds import MemberKind, ModelKind, Named, as_kind, is_built_in
 from abm.config.traits import Distribution
 from abm.interaction import Interaction
 from abm.interaction.networks import Network
+from abm.interaction.updates import Update
 from abm.io.files import note_input
 from abm.io.watching import Reads, noting_reads
 from abm.rules import Rule
@@ -22,7 +23,7 @@ from abm.sensors import Sensor
 MODULE = "abm_plugin"
 _FAMILIES: tuple[type[Named], ...] = (
     *(Sensor, Rule, Interaction, MemberKind, ModelKind),
-    *(Distribution, Network),
+    *(Distribution, Network, Update),
 )
 
 

@@ -1,6 +1,7 @@
 """A member who gathers noisy evidence over time (Marshall §4)."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
@@ -8,17 +9,23 @@ import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
 
 from abm.config.errors import BadKey
-from abm.config.traits import LARGEST, NonNegative, OptionalPositive, Positive
-from abm.numerics.arrays import Floats, Values, sign
+from abm.config.traits import LARGEST, NonNegative, OptionalPositive, Positive, Real, ends_of
+from abm.numerics.arrays import Floats, Values, is_always, sign
 from abm.opinion import NEARLY_ONE, Opinion, Skill
 from abm.outcomes import Outcome, Situation
 from abm.sensors.base import Sensor
+from abm.sensors.passage import Process
 from abm.task import Task
 from abm.world import World, normals
 
 if TYPE_CHECKING:
     from abm.sensors.tabled_paths import TabledPaths
 
+FASTEST_COLLAPSE = 1000
+"""For collapse × (bound / noise)², up to which the densities are checked."""
+MOST_SHAPES, _MOST_INTEGRALS = 64, 4096
+"""Beyond so many shapes of collapsing bounds, or so many members, a skill is interpolated."""
+SHAPING = ("noise", "bound", "start", "collapse", "deadline")
 _WORTH_A_TABLE, _MOST_TABLES = 2**15, 16
 Sizes = Annotated[
     tuple[Annotated[float, Field(ge=0, le=LARGEST)], ...], Field(min_length=1, max_length=100)
@@ -27,13 +34,14 @@ Sizes = Annotated[
 
 @dataclass(kw_only=True)
 class Passage(Opinion):
-    """An opinion that also says where the evidence ended."""
+    """An opinion that also says where the evidence was at the vote, and after any delay."""
 
     position: Floats
+    last_position: Floats
 
 
 class Diffusion(Sensor):
-    """dx = ±μ dt + σ dW from 0 until ±bound or the deadline; votes the sign of x.
+    """dx = ±μ dt + σ dW from `start` until ±bound or the deadline; votes the sign of x.
 
     μ is drift × quality. The quality changes from one decision to the next and the member cannot
     see it, so a quick decision is rightly a confident one (Marshall eq. 9).
@@ -49,7 +57,23 @@ class Diffusion(Sensor):
     bound: OptionalPositive = Field(
         default=None, description="Stops when the evidence reaches ± this."
     )
-    deadline: OptionalPositive = Field(default=None, description="Stops at this time.")
+    deadline: OptionalPositive = Field(
+        default=None, description="Stops after gathering evidence for this long."
+    )
+    start: Real = Field(default=0.0, description="The evidence at time 0, between the bounds.")
+    collapse: NonNegative = Field(
+        default=0.0, description="The bounds are ± bound × exp(-collapse × t)."
+    )
+    drift_sd: NonNegative = Field(
+        default=0.0, description="The sd of each decision's drift about ±μ."
+    )
+    non_decision_time: NonNegative = Field(
+        default=0.0, description="Added to the time, and no part of the evidence."
+    )
+    confidence_delay: NonNegative = Field(
+        default=0.0,
+        description="How long evidence goes on after the vote, until confidence is read.",
+    )
     qualities: Sizes = Field(
         default=(1.0,), description="The multiples of drift that a decision may have."
     )
@@ -72,9 +96,22 @@ class Diffusion(Sensor):
             )
         return self
 
-    @property
-    def _deadline(self) -> Values:
-        return np.inf if self.deadline is None else self.deadline
+    @model_validator(mode="after")
+    def _fits_its_bounds(self) -> Self:
+        lengths = {len(each) for each in self.traits().values() if isinstance(each, tuple)}
+        if self.bound is None and self.collapse != 0:
+            raise BadKey("collapse", "needs a bound to collapse; give one")
+        if self.bound is None or len(lengths) > 1:  # the cohort will object to those lists
+            return self
+        if self.start != 0 and np.any(np.abs(ends_of(self.start)) >= ends_of(self.bound)[0]):
+            cure = "if either is drawn, give it a low and a high"
+            raise BadKey("start", f"must always lie between -bound and bound; {cure}")
+        if self.collapse != 0:
+            rate, bound = ends_of(self.collapse, 1e-6)[1], ends_of(self.bound, 1e-6)[1]
+            if np.any(rate * (bound / ends_of(self.noise, 1e-6)[0]) ** 2 > FASTEST_COLLAPSE):
+                limit = f"collapse × (bound / noise)² may be {FASTEST_COLLAPSE:,} at most"
+                raise BadKey("collapse", f"is too fast: {limit}; lower it, or use a deadline")
+        return self
 
     def mixture(self) -> tuple[np.ndarray, np.ndarray]:
         """The qualities that can occur, and their probabilities q_i."""
@@ -93,34 +130,102 @@ class Diffusion(Sensor):
 
         return wiener.pick(quantile, self.quality_steps(), self.mixture()[0])
 
-    def signed_drift(self, world: World, rng: np.random.Generator) -> Floats:
-        """±μ for each replicate group."""
+    @property
+    def is_equally_sure(self) -> bool:
+        """Whether its llr follows from its vote: one drift, and always the same two ends."""
+        varying = self.collapse, self.drift_sd, self.confidence_delay
+        steady = all(isinstance(each, float) and not each for each in varying)
+        return steady and self.deadline is None and not self.quality_steps().size
+
+    @property
+    def units(self) -> tuple[Values, Values]:
+        """Of evidence and of time in a `Process`: the bound, or else the spread at the deadline."""
+        if self.bound is not None:
+            return self.bound, (self.bound / self.noise) ** 2
+        assert self.deadline is not None
+        return self.noise * np.sqrt(self.deadline), self.deadline
+
+    def process(self, multiple: Values) -> Process:
+        """In those units, with so many times its drift."""
+        scale, unit = self.units
+        return Process(
+            multiple * self.drift * (unit / scale),
+            _scaled(self.drift_sd, unit / scale),
+            _scaled(self.start, 1 / scale) if self.bound is None else self._inside(),
+            _scaled(self.collapse, unit),
+            np.inf if self.deadline is None else self.deadline / unit,
+            self.bound is not None,
+        )
+
+    def _inside(self) -> Values:
+        """The start as a share of the bound. `become` may have left it outside."""
+        assert self.bound is not None
+        return np.clip(_scaled(self.start, 1 / self.bound), -1 + 1e-9, 1 - 1e-9)
+
+    def quantiles(self, world: World, rng: np.random.Generator) -> Floats:
+        """Of the quality that each replicate group meets."""
         if len(self.qualities) == 1:
-            return world.state * (self.drift * self.qualities[0])
-        quantile = world.uniform(rng) if world.shared_quality is None else world.shared_quality
-        drift = self._quality_at(quantile)
-        drift *= self.drift
-        drift *= world.state
-        return drift
+            return np.zeros(world.size)
+        return world.uniform(rng) if world.shared_quality is None else world.shared_quality
+
+    def multiples(self, world: World, quantiles: Floats) -> Floats:
+        """±quality for each replicate group."""
+        if len(self.qualities) == 1:
+            return world.state * self.qualities[0]
+        return self._quality_at(quantiles) * world.state
 
     def sense(self, world: World, rng: np.random.Generator) -> Opinion:
-        from abm.sensors import wiener
-
+        quantiles, llr = self.quantiles(world, rng), None
         if self._suits_a_table(world.size):
-            return self._from_a_table(world, rng)
-        drift = self.signed_drift(world, rng)
-        position: Floats
-        time: Floats
-        if self.bound is None:
-            time = self._deadline + np.zeros(world.size)
-            position = drift * time + self.noise * np.sqrt(time) * normals(rng, world.size)
+            paths = _tabled(tuple(self.__dict__.items()))
+            vote, llr, position, time = paths.draw(rng, world.state, quantiles)
         else:
-            unit = (self.bound / self.noise) ** 2
-            deadline = np.inf if self.deadline is None else self.deadline / unit
-            position, time = wiener.stop(rng, drift * (unit / self.bound), deadline)
-            position *= self.bound
-            time *= unit
-        return Passage(sign(position > 0), self.llr(position, time), time, position=position)
+            position, time = self._stopped(self.multiples(world, quantiles), rng)
+            vote = sign(position > 0)
+        last = position
+        if not is_always(self.confidence_delay, 0):
+            mean, spread = self._afterwards(self.multiples(world, quantiles), position, time)
+            last, llr = mean + spread * normals(rng, world.size), None
+        if llr is None:
+            llr = self.llr(last, time + self.confidence_delay)
+        if not is_always(self.non_decision_time, 0):
+            time += self.non_decision_time
+        opinion = Passage(vote, llr, time, position=position, last_position=last)
+        opinion.delay = self.confidence_delay
+        return opinion
+
+    def _stopped(self, multiples: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Where and when each path stops."""
+        from abm.sensors import pieces, wiener
+
+        own, (scale, unit), size = self.process(multiples), self.units, multiples.size
+        drift = np.asarray(own.drift)
+        place: Floats
+        time: Floats
+        if not is_always(own.drift_sd, 0):
+            drift += own.drift_sd * normals(rng, size)
+        if not own.bounded:
+            place, time = own.start + drift + normals(rng, size), np.ones(size)
+        elif is_always(own.start, 0) and is_always(own.collapse, 0):
+            place, time = wiener.stop(rng, drift, own.deadline)
+        else:
+            place, time = pieces.stop(rng, drift, own.start, own.collapse, own.deadline)
+        time *= unit
+        if self.deadline is not None:  # or rounding would part those who meet the same deadline
+            time = np.where(time > self.deadline * (1 - 1e-14), self.deadline, time)
+        return place * scale, time
+
+    def _afterwards(
+        self, multiple: Values, position: Values, time: Values
+    ) -> tuple[Values, Values]:
+        """The mean and sd of the evidence when confidence is read, given the path to the vote."""
+        delay, drift, noise = self.confidence_delay, multiple * self.drift, self.noise**2
+        if is_always(self.drift_sd, 0):
+            return position + drift * delay, np.sqrt(noise * delay)
+        # What the path showed of this decision's own drift carries over.
+        gain = self.drift_sd**2 / (noise + self.drift_sd**2 * time)
+        drift = drift + gain * (position - self.start - drift * time)
+        return position + drift * delay, np.sqrt(noise * delay * (1 + gain * delay))
 
     def split(self, members: int) -> list[Self]:
         sensors = super().split(members)
@@ -132,117 +237,132 @@ class Diffusion(Sensor):
                 each._alike = 0
         return sensors
 
+    @property
+    def _is_fixed(self) -> bool:
+        fixed = all(isinstance(value, float | None) for value in self.traits().values())
+        return fixed and type(self) is Diffusion
+
     def _suits_a_table(self, size: int) -> bool:
         """One takes as long to make as 100,000 decisions, so it must serve again and again."""
-        if size * self._alike < _WORTH_A_TABLE or size < 256 or type(self) is not Diffusion:
+        if size * self._alike < _WORTH_A_TABLE or size < 256 or not self._is_fixed:
             return False
-        fixed = all(isinstance(value, float | None) for value in self.traits().values())
-        return fixed and self.bound is not None and len(self.qualities) <= 10
+        return self.bound is not None and len(self.qualities) <= 10
 
-    def _from_a_table(self, world: World, rng: np.random.Generator) -> Opinion:
-        from abm.numerics.kernels import fresh_key
-
-        scale, steps = float(self._scale()), self.quality_steps()
-        quantile = world.uniform(rng) if world.shared_quality is None else world.shared_quality
-        units = scale, (scale / float(self.noise)) ** 2
-        vote, llr, position, time = _tabled(tuple(self.__dict__.items())).draw(
-            fresh_key(rng), world.state, quantile, steps, *units
-        )
-        return Passage(vote, llr, time, position=position)
-
-    def llr(self, position: Floats, time: Floats) -> Floats:
-        """Marshall eq. 9 without the prior, for evidence x at time t:
+    def llr(self, position: Floats, time: Values) -> Floats:
+        """Marshall eq. 9 without the prior, for evidence x gained since the start in time t:
 
         ln Σ q_i exp(+μ_i x/σ² - μ_i² t/2σ²) - ln Σ q_i exp(-μ_i x/σ² - μ_i² t/2σ²)
+
+        A drift that varies makes σ² into σ² + drift_sd² t.
         """
         from abm.sensors import wiener
 
-        gain = self.drift / self.noise**2
-        evidence, budget = np.broadcast_arrays(gain * position, gain * self.drift * time)
-        return wiener.llr(evidence.ravel(), budget.ravel(), *self.mixture()).reshape(evidence.shape)
+        qualities, chances = self.mixture()
+        gain = self.drift / (self.noise**2 + _scaled(self.drift_sd**2, time))
+        gained = position if is_always(self.start, 0) else position - self.start
+        if qualities.size == 1:
+            return 2 * qualities[0] * gain * gained
+        evidence, budget = np.broadcast_arrays(gain * gained, gain * self.drift * time)
+        found = wiener.llr(evidence.ravel(), budget.ravel(), qualities, chances)
+        return found.reshape(evidence.shape)
 
     def outcomes(self, given: Situation) -> list[Outcome]:
         """For each quality and side: the times at that bound, and the places at the deadline."""
-        from abm.sensors import passage
-
         met = self if given.shared_quality is None else self.at_quality(given.shared_quality)
-        scale = self._scale()
-        unit, found = (scale / self.noise) ** 2, []
-        deadline, bounded = self._deadline / unit, self.bound is not None
-
-        def add(chances: Floats, side: int, position: Values, time: Values) -> None:
-            position, time = np.broadcast_arrays(position * scale, time * unit, chances)[:2]
-            found.append(Outcome(chances, side, self.llr(position, time), time))
-
+        delayed, found = not is_always(self.confidence_delay, 0), []
+        # With a delay, each of fewer endings is followed by a range of further evidence.
+        listing = replace(given, fineness=given.fineness / 3) if delayed else given
         for quality, chance in zip(*met.mixture(), strict=True):
-            drift = given.state * quality * self.drift * unit / scale
-            if bounded:
-                logs, weights = given.between(
-                    *np.log(passage.times(np.abs(drift), deadline, given.reach))
-                )
-                time = np.exp(logs)
-                either = chance * weights * time * passage.time_density(time, np.abs(drift))
-                for side in (1, -1):
-                    add(either * passage.chance_of_side(side * drift), side, side, time)
-            for side in (1, -1) if self.deadline is not None else ():
-                ends = passage.places(side * drift, deadline, given.reach, bounded)
-                place, weights = given.between(*ends)
-                density = passage.place_density(place, side * drift, deadline, bounded)
-                add(chance * weights * density, side, side * place, deadline)
+            for ending in self._endings(given.state * quality, listing):
+                for each in ending.separated() if delayed else [ending]:
+                    chances, time = chance * each.chance, np.asarray(each.time)
+                    position = np.asarray(each.llr)
+                    if delayed:
+                        mean, spread = self._afterwards(given.state * quality, position, time)
+                        scores, weights = replace(given, correlation=0.0).noise()
+                        position, chances = mean + spread * scores, chances * weights
+                    llr = self.llr(position, time + self.confidence_delay)
+                    found.append(Outcome(chances, each.vote, llr, time + self.non_decision_time))
         return found
 
-    def _scale(self) -> Values:
-        """The unit of evidence: the bound, or else the spread at the deadline."""
-        return self.noise * np.sqrt(self._deadline) if self.bound is None else self.bound
+    def _endings(self, multiple: float, given: Situation) -> Iterator[Outcome]:
+        """Outcomes with the position in place of the llr, and no time but that of gathering."""
+        upper, (scale, unit) = self.process(multiple), self.units
+
+        def ending(chances: Floats, side: int, place: Values, time: Values) -> Outcome:
+            place, time = np.broadcast_arrays(side * place * scale, time * unit, chances)[:2]
+            return Outcome(chances, side, place, time)
+
+        for side, own in ((1, upper), (-1, upper.mirrored())):
+            if own.bounded:
+                logs, weights = given.between(*np.log(own.times(given.reach)))
+                time = np.exp(logs)
+                yield ending(weights * time * own.time_density(time), side, own.bound(time), time)
+            if self.deadline is not None:
+                place, weights = given.between(*own.places(given.reach))
+                yield ending(weights * own.place_density(place), side, place, own.deadline)
 
     def skill(self, task: Task) -> Skill:
-        accuracy = np.clip(self._ends_with_the_drift(1), 0.5, 1)
-        if np.max(accuracy) < NEARLY_ONE:
-            return Skill(accuracy, accuracy)
-        error = np.clip(self._ends_with_the_drift(-1), 0, 0.5)
-        return Skill(accuracy, accuracy, errors=(error, error))
+        if self._is_fixed:
+            return _skill_of(tuple(self.__dict__.items()))
+        return self._skill()
 
-    def _ends_with_the_drift(self, side: int) -> Values:
-        """The chance of ending on the drift's side, or with -1 on the other."""
-        mixture = zip(*self.mixture(), strict=True)
-        return sum(chance * self._accuracy(side * self.drift * size) for size, chance in mixture)
+    def _skill(self) -> Skill:
+        from abm.sensors import endings
 
-    def _accuracy(self, drift: Values) -> Values:
-        from scipy.special import expit, ndtr
+        varying = {key: x for key, x in self.traits().items() if np.size(x) > 1 and np.ptp(x)}
+        varying = {x: y for x, y in varying.items() if x in ("drift", "drift_sd", *SHAPING)}
+        if endings.has_closed_form(self.process(1.0)) or not self._are_too_many(varying):
+            errors = self._errors()
+        else:
+            alike = self.replacing(np.ndarray, lambda values: float(values.flat[0]))
+            errors = endings.interpolated(
+                lambda traits: np.array(alike.model_copy(update=traits)._errors()), varying
+            )
+        misses, alarms = errors[0], errors[int(not is_always(self.start, 0))]
+        right = 1 - misses
+        rates = right, right if is_always(self.start, 0) else 1 - alarms
+        return Skill(
+            *rates, errors=(misses, alarms) if max(map(np.max, rates)) > NEARLY_ONE else None
+        )
 
-        if self.bound is not None:
-            pull = drift * self.bound / self.noise**2
-            at_bound = expit(2 * pull)
-            if self.deadline is None:
-                return at_bound
-        at_deadline = ndtr(drift * np.sqrt(self._deadline) / self.noise)
-        if self.bound is None:
-            return at_deadline
-        # Correct the accuracy at the bound for the paths that are still between the bounds, by
-        # their Fourier series. Before time 0.08, under 1e-12 of paths touch a bound and then
-        # change sides, and the series would need more terms.
-        time = self._deadline * (self.noise / self.bound) ** 2
-        correction: Values = 0.0
-        for term in range(10):
-            wave = (term + 0.5) * np.pi
-            rate = pull**2 + wave**2
-            decay = np.exp(-rate * np.maximum(time, 0.08) / 2)
-            correction = correction + pull * decay / rate
-        return np.where(time < 0.08, at_deadline, at_bound - correction)[()]
+    def _are_too_many(self, traits: dict[str, Floats]) -> bool:
+        shapes = [values for key, values in traits.items() if key in SHAPING]
+        if (
+            shapes
+            and not is_always(self.collapse, 0)
+            and np.broadcast(0, *shapes).size > MOST_SHAPES
+        ):
+            return True
+        return np.broadcast(0, *traits.values()).size > _MOST_INTEGRALS
+
+    def _errors(self) -> Any:
+        """The chance of a miss, and that of a false alarm if it differs."""
+        from abm.sensors.endings import chance_of_yes
+
+        mixture = list(zip(*self.mixture(), strict=True))
+        misses = sum(x * chance_of_yes(self.process(y).mirrored()) for y, x in mixture)
+        if is_always(self.start, 0):
+            return [np.clip(misses, 0, 0.5)]
+        alarms = sum(x * chance_of_yes(self.process(-y)) for y, x in mixture)
+        return [np.clip(each, 0, 1) for each in (misses, alarms)]
 
     def drifted(self, change: Values) -> Self:
         return self.model_copy(update={"drift": np.minimum(self.drift * np.exp(change), LARGEST)})
+
+
+def _scaled(trait: Values, factor: Values) -> Values:
+    """Their product. A trait that is left at 0 stays one number, which is quicker."""
+    return 0.0 if is_always(trait, 0) else trait * factor
+
+
+@lru_cache(1024)
+def _skill_of(keys: tuple[tuple[str, Any], ...]) -> Skill:
+    return Diffusion.model_construct(**dict(keys))._skill()
 
 
 @lru_cache(4 * _MOST_TABLES)
 def _tabled(keys: tuple[tuple[str, Any], ...]) -> "TabledPaths":
     from abm.sensors.tabled_paths import TabledPaths
 
-    sensor = Diffusion.model_construct(**dict(keys))
-    scale = float(sensor._scale())
-    unit = (scale / float(sensor.noise)) ** 2
-    drifts, deadline = (
-        sensor.mixture()[0] * sensor.drift * unit / scale,
-        float(sensor._deadline) / unit,
-    )
-    return TabledPaths(drifts, deadline, lambda place, time: sensor.llr(place * scale, time * unit))
+    return TabledPaths(Diffusion.model_construct(**dict(keys)))

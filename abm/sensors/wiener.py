@@ -150,8 +150,6 @@ def log_likelihood(quality: float, evidence: float, budget: float) -> float:
 
 def llr(evidence: Floats, budget: Floats, qualities: np.ndarray, chances: np.ndarray) -> Floats:
     """Marshall eq. 9 for arrays of evidence and effort."""
-    if qualities.size == 1:
-        return 2 * qualities[0] * evidence
     result = np.empty(evidence.size)
     # NumPy's exp and log are several times faster than Numba's; pieces keep the terms in cache.
     for start in range(0, evidence.size, 4 * _PIECE):

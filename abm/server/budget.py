@@ -10,6 +10,7 @@ from abm.config.traits import Distribution
 from abm.engine.sampling import Blocks, Sampler
 from abm.engine.workload import decision_cost, links, only_counts
 from abm.interaction import Deliberation
+from abm.interaction.stopping import Stopping
 from abm.rules import Confidence, Rule
 from abm.scenario.definition import Scenario
 
@@ -41,7 +42,10 @@ def check_size(scenario: Scenario) -> None:
         "members × rules": (members * len(scenario.all_rules), 3 * MOST_MEMBERS),
         "steps in a life": (scenario.steps, 10_000),
         "links": (links(scenario), 200_000),
-        "links × rounds": (links(scenario) * talk.rounds if talk else 0, 50_000_000),
+        "links × rounds": (
+            links(scenario) * talk.rounds if talk and talk.has_rounds else 0,
+            50_000_000,
+        ),
         "units of work in a decision": (decision_cost(scenario), 4 * _PIECE),
         "units of work in finding accuracies": (_rehearsal(scenario), 20 * _PIECE),
     }
@@ -61,6 +65,9 @@ def lists_quickly(scenario: Scenario) -> bool:
 
 def solves_quickly(scenario: Scenario, rule: Rule) -> bool:
     """Under correlation, or for long lists of ballots, an exact loss may take a second or more."""
+    if isinstance(rule, Stopping):
+        simple = not (scenario.world.correlation or scenario.draws_traits)
+        return simple and scenario.size <= 50 and len(scenario.members) <= 3
     if validity.all_have_two_ballots(scenario, rule):
         return not scenario.world.correlation or scenario.size <= 20
     return validity.sums_normal_evidence(scenario, rule) or not validity.listing_obstacle(

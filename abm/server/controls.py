@@ -12,7 +12,7 @@ from abm.cohort import REPORTING_KEYS, Cohort
 from abm.config.kinds import MemberKind, as_kind
 from abm.config.settings import Choice, Settings, as_key, fields_of
 from abm.config.traits import Distribution, HasTraits, Range, ranges_of
-from abm.interaction import Interaction
+from abm.interaction import Cases, Deliberation, Interaction
 from abm.interaction.networks import Sparse
 from abm.rules import Rule
 from abm.scenario.definition import Scenario
@@ -90,9 +90,33 @@ def _optional(scenario: Scenario, interaction: type[Interaction]) -> Section:
     key, about = as_key(interaction.kind), vars(interaction).get("__doc__") or interaction.kind
     table = scenario.tables.get(key)
     controls = [Control(key, about.strip().split("\n")[0].rstrip("."), "toggle", table is not None)]
-    if table:
+    if isinstance(table, Cases):
+        controls += _cases(table, scenario)
+    elif table:
         controls += _table(table, key)
     return Section(key.replace("_", " ").capitalize(), controls, table is not None)
+
+
+def _cases(cases: Cases, scenario: Scenario) -> Iterator[Control]:
+    """Each kind's keys, and a box for each trait that a cohort gives. Empty is as ordinary."""
+    for name, kind in list(cases.by_name.items())[:MOST_LISTED]:
+        yield Control(f"cases.{name}", name, "note")
+        yield from _table(kind, f"cases.{name}")
+        for who, cohort in list(scenario.members.items())[:MOST_LISTED]:
+            changes = kind.changes(who, cohort)
+            for key, limits in (ranges_of(type(cohort.sensor)) | ranges_of(Cohort)).items():
+                place, label = (
+                    f"cases.{name}.members.{who}.{key}",
+                    f"{who}: {key.replace('_', ' ')}",
+                )
+                about, value = (
+                    "In this kind of case. Left out: as in an ordinary one.",
+                    changes.get(key),
+                )
+                if isinstance(value, tuple | Distribution):
+                    yield Control(place, f"{label} is edited under More", "note")
+                elif key in changes or key in cohort.sensor.model_fields_set:
+                    yield Control(place, label, "number", value, about, [], limits.low, limits.high)
 
 
 def _rules(scenario: Scenario) -> Iterator[Control]:
@@ -117,7 +141,8 @@ def _table(table: Settings, place: str, within: Range | None = None) -> Iterator
     if isinstance(table, Choice) and not isinstance(table, Interaction):
         kinds = next(x for x in type(table).mro() if "family" in vars(x)).kinds()  # type: ignore[attr-defined]
         options = [kind for kind in kinds if kind != "edges" or kind == table.kind]
-        yield Control(f"{place}.{table.family}", table.family, "choice", table.kind, "", options)
+        key = place if place.endswith(f".{table.family}") else f"{place}.{table.family}"
+        yield Control(key, table.family, "choice", table.kind, "", options)
     for key in fields_of(type(table)):
         yield from _field(table, key, place, within)
 
@@ -127,6 +152,8 @@ def _field(table: Settings, key: str, place: str, within: Range | None = None) -
     control = Control(f"{place}.{key}", key.replace("_", " "), "number", value, about)
     if isinstance(table, Cohort) and key == "count":
         control.value = table.size
+    if isinstance(table, Deliberation) and key == "order":
+        control.value = "in-turn" if table.in_turn else "together"
     if key == "agent" and isinstance(table, Cohort):
         if kinds_of_member := list(MemberKind.kinds()):
             control.kind, control.options = "choice", [USUAL_AGENT, *kinds_of_member]

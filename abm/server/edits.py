@@ -13,6 +13,7 @@ from abm.config.kinds import as_kind
 from abm.config.settings import Settings, fields_of
 from abm.config.traits import Distribution, Range, ranges_of
 from abm.interaction import Interaction
+from abm.interaction.updates import Update
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import parse
 from abm.sensors import Accuracy, Sensor
@@ -85,10 +86,15 @@ def _ways(scenario: Scenario, key: str, value: Any) -> Iterator[Changes]:
             yield {key: None, "rules": scenario.without(key).to_dict().get("rules")}
     elif key == "world.shared_cue" and value is None:
         yield {key: None} | {f"members.{x}.follows_shared_cue": None for x in scenario.members}
+    elif key == "deliberation.update":
+        update = {key: {"update": value} | _required(Update.named(value))}
+        yield update
+        yield update | {"deliberation.order": None}
+        yield update | {"deliberation.order": None, "deliberation.network": None}
     elif key == "deliberation.network.graph":
         yield {key: value}
         yield {place: {"graph": value}}
-        yield {place: {"graph": value, "degree": 2}}
+        yield {place: {"graph": value, "groups" if value == "cliques" else "degree": 2}}
     elif cohort:
         yield from _cohort_ways(cohort, place, last, value)
     elif last == "distribution" and place.startswith("members."):

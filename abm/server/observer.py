@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from abm.agents import Member
+from abm.cohort import Case
 from abm.engine.sampling import Observer
 from abm.interaction import Learning
 from abm.interaction.decorrelation import Decorrelated
@@ -45,6 +46,7 @@ class Decision:
     """One decision by one group. Arrays have an entry for each member."""
 
     state: int
+    case: Case
     members: list[ObservedMember]
     votes: np.ndarray
     accuracy: np.ndarray
@@ -114,9 +116,14 @@ class PageObserver(Observer):
 
     def _decision(self, model: GroupModel) -> Decision:
         members, prior = model.members, model.task.prior
+        case = int(first(model.world.case) or 0)
         return Decision(
             int(model.world.state[0]),
-            [ObservedMember(x, x.traits.sensor, self._private.get(x, x.opinion)) for x in members],
+            members[0].traits.cases()[case],
+            [
+                ObservedMember(x, x.traits.in_case(case).sensor, self._private.get(x, x.opinion))
+                for x in members
+            ],
             np.array([member.opinion.vote[0] for member in members]),
             np.array([first(member.skill.accuracy(prior)) for member in members]),
             {

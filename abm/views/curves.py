@@ -104,7 +104,7 @@ def curves(results: Results, grid: Grid, column: str, title: str, by_rule: bool)
 
 
 def speed_and_accuracy(results: Results, grid: Grid, time: str, title: str) -> "Figure":
-    """Each rule's accuracy against the members' decision time, as one key moves them both."""
+    """Each rule's accuracy against its time or else a member's, as one key moves them both."""
     (along,) = grid.longest(1)
     facets, note = grid.facets([along], 12)
     scale, times, accuracy, marks = grid.scales[along], results[time], results["accuracy"], {}
@@ -112,15 +112,16 @@ def speed_and_accuracy(results: Results, grid: Grid, time: str, title: str) -> "
     for axes, (facet, places) in zip(every, facets.items(), strict=True):
         for row, rule in enumerate(results.rules):
             (marks[rule],) = axes.plot(times[row, places], accuracy[row, places], **_look(row))
+        row = int(np.nan_to_num(np.ptp(times[:, places], axis=1)).argmax())
         for place in evenly(len(scale), 5):
-            at = (times[0, places[place]], accuracy[0, places[place]])
+            at = (times[row, places[place]], accuracy[row, places[place]])
             offset = {"xytext": (5, -11), "textcoords": "offset points"}
             axes.annotate(scale.labels[place], at, fontsize=8, color="0.35", **offset)
         axes.set_title(f"{facet}\nsmall numbers: {scale.name}".strip(), fontsize=9)
     if 0 < 30 * np.nanmin(times) < np.nanmax(times):
         log_scale(every[0].xaxis)
-    cohort = time.removeprefix("time.")
-    name_sides(every, f"mean decision time of one of the {cohort}", "accuracy of the group")
+    across = COLUMNS.get(time, f"mean decision time of one of the {time.removeprefix('time.')}")
+    name_sides(every, across, "accuracy of the group")
     add_legend(plot, marks)
     return plot
 

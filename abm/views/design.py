@@ -17,9 +17,11 @@ _AIMS = {"loss": "loss ≤", "power": "power ≥", "false_alarm_rate": "false-al
 
 def _question(data: Data) -> str:
     aims = " and ".join(f"{_AIMS[name]} {target:.15g}" for name, target in data["targets"].items())
-    if not data["member_cost"]:
+    if not (data["member_cost"] or data["least_loss"]):
         return f"The smallest {data['vary']} with {aims}"
-    cheapest = f"The {data['vary']} with the least total cost, at {data['member_cost']:g} a member"
+    cheapest = f"The {data['vary']} with the least loss"
+    if cost := data["member_cost"]:
+        cheapest = f"The {data['vary']} with the least total cost, at {cost:g} a member"
     return f"{cheapest}, with {aims}" if aims else cheapest
 
 
@@ -39,6 +41,10 @@ def _caveat(rule: str, answer: Data, key: str) -> str | None:
     if not answer["searched"]:
         return f"{rule}: cannot be used at any of these values."
     span = " to ".join(map(label, answer["searched"]))
+    if answer.get("flat"):
+        return f"{rule}: loses the same from {span}."
+    if "flat" in answer and answer["value"] == answer["searched"][1]:
+        return f"{rule}: loses least at the end of the search, from {span}; more may be better."
     if answer["value"] == answer["searched"][0] and answer["value"] not in (0, 1):
         return f"{rule}: no value below {label(answer['value'])} was tried."
     if answer["value"] is not None:
@@ -57,7 +63,8 @@ def page(data: Data) -> Page:
     """Each rule's answer, and what is known where there is none."""
     rules, key = data["rules"], data["vary"]
     costs = {"total_cost": "total cost"} if data["member_cost"] else {}
-    columns = ["rule", "value", *costs.values(), "loss", "power", "false alarms"]
+    timed = ["mean time"] if data.get("price_of_time") else []
+    columns = ["rule", "value", *costs.values(), "loss", "power", "false alarms", *timed]
     rows, digits = [], digits_for(each.get("loss") for each in rules.values())
     for rule, each in rules.items():
         if each["value"] is None:
@@ -66,6 +73,7 @@ def page(data: Data) -> Page:
             continue
         stats = [number(each[name], digits) for name in (*costs, "loss")]
         rates = [share(each["power"]), share(each["false_alarm_rate"])]
+        rates += [number(each["mean_time"]) for _ in timed]
         rows.append([rule, label(each["value"]), *stats, *rates, _certainty(each)])
     parts: list[str | Table] = [_question(data), Table([*columns, "certainty"], rows)]
     if data["trials"]:
@@ -75,11 +83,20 @@ def page(data: Data) -> Page:
     return Page(data["title"] or "Design", [*parts, *data.get("notes", ())])
 
 
+def _close_in(axes: Any, losses: "pd.Series", least: list[float | None]) -> None:
+    """A wide search reaches losses so large that they would flatten the dip."""
+    low, high = losses.min(), max((each for each in least if each is not None), default=0)
+    if low > 0 and losses.max() > 10 * high > 0:
+        axes.set_ylim(0.8 * low, 10 * high)
+        log_scale(axes.yaxis)
+
+
 @styled
 def course(data: Data, table: "pd.DataFrame") -> "Figure":
     """A panel for each target or for the total cost, with each rule's answer marked."""
     key, cost, marks = data["vary"], data["member_cost"], {}
-    shown = (["total_cost"] if cost else []) + list(data["targets"])
+    aim = ["total_cost"] if cost else ["loss"] if data["least_loss"] else []
+    shown = list(dict.fromkeys([*aim, *data["targets"]]))
     plot, every = panels(len(shown), _question(data), columns=2)
     if table.empty:
         return plot
@@ -92,6 +109,8 @@ def course(data: Data, table: "pd.DataFrame") -> "Figure":
                 axes.plot(answer["value"], answer[column], "o", color=colour, markersize=8)
         if column in data["targets"]:
             marks["target"] = axes.axhline(data["targets"][column], color="0.4", linestyle=":")
+        if data["least_loss"] and column == "loss":
+            _close_in(axes, table[column], [each.get(column) for each in data["rules"].values()])
         values = table[key][table[key] > 0]
         if values.max() > 200 * values.min():
             log_scale(axes.xaxis)

@@ -20,12 +20,14 @@ COLUMNS = {
     "power": "power",
     "false_alarm_rate": "false-alarm rate",
     "ppp": "share of yes verdicts that are right",
+    "mean_time": "mean time to a verdict",
     "votes": "votes in the quorum",
     "last_loss": "loss at the last step",
     "pays_from_step": "step from which weights pay",
     "unanimous_right": "share unanimous and right",
     "unanimous_wrong": "share unanimous and wrong",
     "unresolved": "share unresolved",
+    "member_accuracy": "share of members right at the end",
     "mean_rounds": "mean rounds",
     "mean_cascade_size": "mean cascade size",
 }
@@ -34,6 +36,7 @@ _OF_THE_GROUP = (
     "unanimous_right",
     "unanimous_wrong",
     "unresolved",
+    "member_accuracy",
     "mean_rounds",
     "mean_cascade_size",
 )

@@ -24,12 +24,15 @@ def _exact(stats: Data, digits: int) -> str:
     return number(stats["exact_loss"], digits + 1)
 
 
-def page(data: Data, steps: int, sections: list[str | Table]) -> Page:
-    """The result in words and tables, with the interactions' own sections."""
+def page(data: Data, steps: int, sections: list[str | Table], price: float) -> Page:
+    """The result in words and tables, with the interactions' own sections. `price` is of time."""
     rules, baseline, trials = data["rules"], data["baseline"], data["trials"]
     life = f" of {steps:,} steps" if steps > 1 else ""
     how = f"{trials:,} trials{life}, seed {data['seed']}" if trials else "no sampling"
     costs, rates = [], []
+    times = [each["mean_time"] for each in rules.values()]
+    # Where every rule simply asks one member or all, times tell nothing new.
+    timed = price or not set(times) <= {1, data["members"], None}
     digits = digits_for(end for each in rules.values() for end in each["loss_interval"])
     for rule, each in rules.items():
         gap = "baseline" if rule == baseline else f"{each['difference'] + 0:+.4g}"
@@ -43,13 +46,20 @@ def page(data: Data, steps: int, sections: list[str | Table]) -> Page:
         costs.append([_named(rule, each), *(sampled if trials else []), _exact(each, digits), gap])
         keys = ("accuracy", "power", "false_alarm_rate", "ppp")
         rates.append([_named(rule, each), *(share(each[key]) for key in keys)])
+        if timed:
+            rates[-1].append(number(each["mean_time"]))
     columns = ["loss", "s.e.", "95% interval"] if trials else []
     versus = "difference ±s.e." if trials else "difference"
     parts: list[str | Table] = [
         f"{counted(data['members'], 'member')}, {how}",
         Table(["rule", *columns, "exact loss", versus], costs),
-        Table(["rule", "accuracy", "power", "false alarms", "PPP"], rates),
+        Table(
+            ["rule", "accuracy", "power", "false alarms", "PPP", *(["mean time"] if timed else [])],
+            rates,
+        ),
     ]
+    if price:
+        parts.append(f"Each loss includes {price:g} for each unit of time.")
     for cohort, time in data.get("decision_times", {}).items():
         mean = f"{number(time['mean'])} ±{number(time['se'], 2)}"
         parts.append(f"Mean decision time of {cohort}, deciding alone: {mean}")

@@ -46,10 +46,16 @@ def plots(about: Data, table: "pd.DataFrame") -> "dict[str, Figure]":
         elif column != "loss" or not compared:
             found[f"{column}-map"] = maps.heat(results, grid, column, title, by_rule)
     times = [name for name in table if name.startswith("time.") and not name.endswith("_se")]
-    moved = [name for name in times if table[name].max() > 1.1 * table[name].min()]
+    if about.get("timed") and results.has("mean_time"):
+        times = ["mean_time"]
+    moved = [name for name in times if _moves(results[name])]
     if lined and moved:
         found["speed-accuracy"] = curves.speed_and_accuracy(results, grid, moved[0], title)
     return found
+
+
+def _moves(times: np.ndarray) -> bool:
+    return bool(np.any(np.fmax.reduce(times, axis=1) > 1.1 * np.fmin.reduce(times, axis=1)))
 
 
 def page(about: Data, table: "pd.DataFrame") -> Page:

@@ -33,3 +33,15 @@ def test_a_first_passage_follows_the_law_from_the_fourier_series(time):
         flux = -waves * np.cos(2 * waves) * np.exp(-(waves**2) * (1 - share) * time / 2)
         law = np.cumsum(arrives * np.sum(flux * modes, axis=0))
         assert stats.kstest(np.interp(values, x, law / law[-1]), "uniform").pvalue > 0.001
+
+
+def test_between_closing_bounds_it_follows_the_law_of_paths_that_stay_inside():
+    rng, times = np.random.default_rng(3), np.linspace(0, 1, 401)
+    free = np.cumsum(np.pad(rng.normal(0, 0.05, (30_000, 400)), ((0, 0), (1, 0))), axis=1)
+    bridges = 0.5 + free - times * (free[:, -1:] + 0.7)
+    walls = 1.5 * np.exp(-times)
+    kept = bridges[np.all(np.abs(bridges) < walls - 0.5826 * 0.05, axis=1)]
+    drawn = np.array([path(rng, -0.2, 1, 1, 1.5, 0.5, 1, halvings=5) for _ in range(300)])
+    assert np.all(np.abs(drawn) < 1.5 * np.exp(-np.linspace(0, 1, 33))) and drawn[0, 0] == 0.5
+    for ours, theirs in ((8, 100), (24, 300)):
+        assert stats.ks_2samp(drawn[:, ours], kept[:, theirs]).pvalue > 0.001

@@ -10,8 +10,9 @@ from abm import exact as exactly
 from abm import validity
 from abm.config.errors import InputError
 from abm.engine.sampling import Sampler
-from abm.experiments.estimates import error_rate, prices_of
+from abm.experiments.estimates import error_rate
 from abm.numerics.tally import Moments, Tally
+from abm.prices import prices_of
 from abm.scenario.definition import Scenario
 from abm.task import Task
 
@@ -44,6 +45,7 @@ class Reading:
     members: int
     trials: int = 0
     """0 if it is calculated."""
+    time: float | None = None
 
     def at(self, name: str, outlook: Outlook = "likely") -> float:
         """One figure."""
@@ -59,6 +61,7 @@ class Reading:
             "false_alarm_rate": None
             if self.stats["false_alarm_rate"] is _UNSEEN
             else self.at("false_alarm_rate"),
+            "mean_time": self.time,
             "members": self.members,
             "trials": self.trials,
         }
@@ -117,7 +120,9 @@ class Evaluator:
     def _measure(self, value: Any, scenario: Scenario, wanted: Callable[[str], bool]) -> None:
         task, members = scenario.task, scenario.size
         for rule, solved in exactly.solve(scenario).items():
-            self._known[value, rule] = Reading(_calculated(task, solved), task.floor, members)
+            self._known[value, rule] = Reading(
+                _calculated(task, solved), task.floor, members, time=solved.time
+            )
         trials = _FIRST_LOOK
         while rules := [rule.label for rule in scenario.all_rules if wanted(rule.label)]:
             if self.exact:
@@ -132,7 +137,9 @@ class Evaluator:
             tally = Sampler(look).sample(self.workers, self.executor)
             for rule in rules:
                 stats = _sampled(task, tally, rule, self.level)
-                self._known[value, rule] = Reading(stats, task.floor, members, trials)
+                self._known[value, rule] = Reading(
+                    stats, task.floor, members, trials, tally["verdict_time", rule].mean
+                )
             trials *= _GROWTH
 
 

@@ -16,7 +16,7 @@ from abm.config.traits import Distribution
 from abm.engine.parallel import Progress
 from abm.experiments.axes import Axis, plain, takes_whole_numbers
 from abm.experiments.design.evaluation import Evaluator
-from abm.experiments.design.searches import Answer, Cheapest, Search, Smallest, Targets
+from abm.experiments.design.searches import Answer, Cheapest, Least, Search, Smallest, Targets
 from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
 from abm.experiments.run import remark_on_sampling, solvable
@@ -52,6 +52,7 @@ def design(
     power: float | None = None,
     false_alarm_rate: float | None = None,
     member_cost: float | None = None,
+    least_loss: bool = False,
     trials: int | None = None,
     seed: int | None = None,
     exact: bool = False,
@@ -60,7 +61,7 @@ def design(
     model: "type[GroupModel] | None" = None,
     progress: Progress | None = None,
 ) -> "DesignResult":
-    """For each rule, the smallest value of a key that meets all the targets given.
+    """For each rule, the smallest value of a key that meets all the targets given, or the best.
 
     Parameters
     ----------
@@ -74,6 +75,8 @@ def design(
         The targets: the most, the least and the most.
     member_cost
         A member's cost per decision. With it, the answer is the count with the least total cost.
+    least_loss
+        Whether the answer is the value that loses least, of those that meet any targets.
     trials, seed, exact, workers, executor, model, progress
         As for `run`.
 
@@ -87,17 +90,18 @@ def design(
     base = load(scenario).using(model).model_copy(update={"sweep": None}).seeded(trials, seed)
     asked = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
     asked = {name: target for name, target in asked.items() if target is not None}
-    targets = _targets(base, vary, asked, member_cost)
+    targets = _targets(base, vary, asked, member_cost, least_loss)
     candidates, continuous = _candidates(base, vary, values)
     # Any of the values could pass or fail by luck, so each interval allows for all of them.
     counted = len(candidates) if values is not None else min(len(candidates), FURTHEST_SLOW)
     evaluator = Evaluator(base, vary, 1 - 0.05 / (counted + 20), exact, workers, executor)
-    searches: dict[str, Search] = {
-        rule.label: Cheapest(rule.label, evaluator, targets, cost=member_cost)
-        if member_cost
-        else Smallest(rule.label, evaluator, targets, continuous=continuous)
-        for rule in (solvable(base) if exact else base).all_rules
-    }
+
+    def search_for(rule: str) -> Search:
+        if member_cost:
+            return Cheapest(rule, evaluator, targets, cost=member_cost)
+        return (Least if least_loss else Smallest)(rule, evaluator, targets, continuous=continuous)
+
+    searches = {x.label: search_for(x.label) for x in (solvable(base) if exact else base).all_rules}
     needed = targets.trials_needed(base, evaluator.level)
     answers: dict[str, Answer] = {
         rule.label: {"value": None, "method": "sampled", "trials_needed": ceil(needed)}
@@ -121,10 +125,12 @@ def design(
         raise evaluator.first_refusal
     rules = {rule: answers.get(rule) or _answer(search) for rule, search in searches.items()}
     question: dict[str, Any] = {"vary": vary, "targets": asked, "member_cost": member_cost}
+    question |= {"least_loss": least_loss, "price_of_time": base.loss.time}
     if notes := _idle_throughout(base, vary, candidates):
         question["notes"] = notes
     options = {"vary": vary, "values": plain(values), **asked, "member_cost": member_cost}
-    return DesignResult(base, question, rules, searches, options | {"exact": exact or None})
+    flags = {"least_loss": least_loss or None, "exact": exact or None}
+    return DesignResult(base, question, rules, searches, options | flags)
 
 
 def _takes_a_maximum(base: Scenario, rule: Rule) -> bool:
@@ -142,9 +148,12 @@ def _idle_throughout(base: Scenario, key: str, values: list[Any]) -> list[str]:
     return [each for each in found[0] if all(each in x for x in found)] if found else []
 
 
-def _targets(base: Scenario, key: str, asked: dict[str, Any], cost: float | None) -> Targets:
-    if not asked and cost is None:
-        raise InputError("give a target (--loss, --power or --false-alarm-rate) or --member-cost")
+def _targets(
+    base: Scenario, key: str, asked: dict[str, Any], cost: float | None, least: bool
+) -> Targets:
+    if not (asked or least) and cost is None:
+        aims = "(--loss, --power or --false-alarm-rate), --least-loss or --member-cost"
+        raise InputError(f"give a target {aims}")
     for name, target in asked.items():
         if not (isfinite(target) if name == "loss" else 0 < target < 1):
             cure = if_percent(target)
@@ -237,11 +246,11 @@ def _as_typed(base: Scenario, key: str, values: Any) -> str:
 def _answer(search: Search) -> Answer:
     if not search.seen:
         return {"value": None, "method": "exact", "searched": None}
-    readings = search.seen.values()
+    answer, readings = search.answer(), search.seen.values()
     rough = any(x.at("loss", "best") < x.at("loss", "worst") for x in readings)
     sampled = any(x.trials for x in readings)
     method = "sampled" if sampled else "approximate" if rough else "exact"
-    return search.answer() | {"method": method}
+    return answer | {"method": method}
 
 
 @dataclass(frozen=True, repr=False)

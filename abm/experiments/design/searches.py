@@ -137,7 +137,9 @@ class Cheapest(Search):
         return reading.at("loss", outlook) + self.cost * reading.members
 
     def hopeless(self, reading: Reading) -> bool:
-        return super().hopeless(reading) or self._total(reading, "best") > self._ceiling
+        return super().hopeless(reading) or self._total(reading, "best") > self._ceiling * (
+            1 + _ROUNDING
+        )
 
     def see(self, value: Any, reading: Reading) -> None:
         super().see(value, reading)
@@ -159,3 +161,64 @@ class Cheapest(Search):
         return answer | {
             "total_cost": None if value is None else possible[value].floor + totals[value]
         }
+
+
+@dataclass
+class Least(Cheapest):
+    """The value with the least loss, among those that meet any targets.
+
+    A first look at every value shows where to spend the trials, and where to look between them.
+    """
+
+    continuous: bool = False
+
+    def hopeless(self, reading: Reading) -> bool:
+        return self._first_look or super().hopeless(reading)
+
+    def __post_init__(self) -> None:
+        self._first_look = True
+
+    def see(self, value: Any, reading: Reading) -> None:
+        super().see(value, reading)
+        self.over = False
+
+    def answer(self) -> Answer:
+        self._first_look = False
+        for value in sorted(self.seen, key=lambda each: self.seen[each].at("loss")):
+            self._look_at(value)
+        while self.continuous and (value := self._next_between()) is not None:
+            if not self._look_at(value):
+                break
+        self.seen = dict(sorted(self.seen.items()))
+        possible = [value for value, each in self.seen.items() if not self.hopeless(each)]
+        answer = self._report(
+            self._best(), min(possible, default=None), max(possible, default=None)
+        )
+        losses = [each.at("loss") for each in self.seen.values()]
+        return answer | {"flat": len(losses) > 1 and max(losses) <= min(losses) * (1 + _ROUNDING)}
+
+    def _look_at(self, value: Any) -> bool:
+        read = self.evaluator.read(value, [self.rule], lambda _, each: self.hopeless(each))
+        if read:
+            self.see(value, read[self.rule])
+        return bool(read)
+
+    def _best(self) -> Any:
+        """The smallest of those that lose least."""
+        losses = {
+            value: reading.at("loss")
+            for value, reading in self.seen.items()
+            if not (self.hopeless(reading) or self.targets.missed(reading, "likely"))
+        }
+        least = min(losses.values(), default=0)
+        return min((x for x in losses if losses[x] <= least + _ROUNDING * abs(least)), default=None)
+
+    def _next_between(self) -> float | None:
+        """The middle of the wider gap beside the best value, until both are narrow."""
+        values, best = sorted(self.seen), self._best()
+        if best is None:
+            return None
+        place = values.index(best)
+        further = max(values[max(place - 1, 0) : place + 2], key=lambda each: abs(each - best))
+        finest = (2e-2 if self.seen[best].trials else 1e-5) * max(abs(best), 1e-3)
+        return float(f"{(best + further) / 2:.7g}") if abs(further - best) > finest else None

@@ -134,7 +134,10 @@ def evidence(
     }
     if seen.error:
         about["exact_relative_error"] = seen.error
-    if notes := idle.remarks(pooled):
+    notes = idle.remarks(pooled)
+    if scenario.loss.time:
+        notes.append("loss.time has no effect, as every threshold waits for the same opinions.")
+    if notes:
         about["notes"] = notes
     stats = analyse(seen, scenario.task, thresholds, calibrated=not caveats)
     options = {

@@ -13,7 +13,7 @@ from abm.engine import workload
 from abm.engine.sampling import MOST_SHARING, Sampler, is_balanced
 from abm.interaction import Deliberation
 from abm.numerics.tally import Moments, Tally
-from abm.prices import Prices, prices_for
+from abm.prices import Prices, prices_for, prices_of
 from abm.scenario.definition import MOST_TRIALS, Scenario
 
 _FIRST_PILOT = 1000
@@ -32,8 +32,8 @@ def check_reach(scenario: Scenario, precision: float) -> None:
 def trials_for(scenario: Scenario, precision: float) -> int:
     """The scenario must be seeded and prepared."""
     sampler, prices = Sampler(scenario), _prices(scenario)
-    # An exact loss gives the spread too, unless decisions depend on each other.
-    simple = scenario.steps == 1 and not sampler.shares_draws
+    # An exact loss gives the spread too, unless decisions depend on each other or time adds to it.
+    simple = scenario.steps == 1 and not (sampler.shares_draws or scenario.loss.time)
     solved = exact.solve(scenario) if simple else {}
     needed = 2.0
     for each in solved.values():
@@ -61,7 +61,7 @@ def _spread(prices: Prices, positives: float, solved: exact.Exact) -> float:
 
 def _from_a_pilot(sampler: Sampler, solved: set[str], precision: float) -> float:
     scenario, pilot = sampler.scenario, Tally()
-    talk, width = Deliberation.of(scenario), _prices(scenario).width
+    talk = Deliberation.of(scenario)
     # The pilot must share each graph or draw among as many groups as the longest run would.
     trials = _FIRST_PILOT * (max(1, talk.graph_reuse(MOST_TRIALS) // 4) if talk else 1)
     if sampler.shares_draws:
@@ -71,6 +71,7 @@ def _from_a_pilot(sampler: Sampler, solved: set[str], precision: float) -> float
         stage = scenario.model_copy(update={"seed": seed, "trials": trials})
         pilot.merge(Sampler(stage).sample(workers=1))
         losses: list[Moments] = [x for rule, x in pilot.under("loss").items() if rule not in solved]
+        width = prices_of(scenario.task, pilot).width
         needed = max(_needed(loss, width, precision, _MARGIN) for loss in losses)
         bare = max(_needed(loss, width, precision, 0) for loss in losses)
         if needed <= 8 * losses[0].count or needed <= 1.2 * bare:

@@ -208,6 +208,7 @@ class _SweepRun:
             "exact": options.exact,
             "precision": options.precision,
             "plot": options.plot,
+            "timed": base.is_timed,
             "axes": axes,
             "scenario": _as_json(base.to_dict(resolved=True)),
             "plugins": self.identity["plug-ins"],

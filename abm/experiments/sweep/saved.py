@@ -191,7 +191,7 @@ def _read_table(folder: Path, wanted: Any = None, rule: Any = str) -> "pd.DataFr
 
 def _read(folder: Path, about: dict[str, Any]) -> SweepResult:
     """Reads only what is drawn, so that memory hardly grows with the points."""
-    shown = {"point", "rule", "loss", "accuracy", *_ALWAYS_DRAWN, *views.TALK}
+    shown = {"point", "rule", "loss", "accuracy", "mean_time", *_ALWAYS_DRAWN, *views.TALK}
     shown |= {name + end for name in about["plot"] for end in ("", "_se")}
     shown |= set(_keys(about) if about["samples"] else ())
     table = _read_table(folder, lambda name: name in shown or name.startswith("time."), "category")

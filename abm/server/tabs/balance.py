@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from markupsafe import Markup
 
+from abm.interaction.arrivals import Early
 from abm.interaction.talk import DeliberationPool
 from abm.pools import Strongest
 from abm.rules import Evidence, Quorum
@@ -66,6 +67,8 @@ def blocks(live: Live, label: str, groups: list[Party]) -> list[Block]:
         ballots = np.where(np.abs(ballots) >= np.abs(ballots).max() - pool.tolerance, ballots, 0)
         if np.count_nonzero(ballots) > 1 and 0 < live.decision.verdicts[label] < 1:
             ballots = np.sign(ballots)  # each of the equals has one lot
+    if isinstance(pool, Early):
+        ballots = np.where(pool.heard(0), ballots, 0)
     found = []
     if pool.threshold:
         name = "threshold" if isinstance(rule, Evidence) else "prior and costs"

@@ -27,6 +27,8 @@ _GLOSSES = {
     "most-confident": "only the surest member counts",
     "best-member": "only the best member counts",
     "decorrelated": "confidence, less what members share",
+    "race": "the first side to get enough votes",
+    "sequential": "confidence, until the odds are long enough",
     "consensus": "the majority after members have talked",
 }
 _HINT = (
@@ -71,6 +73,9 @@ def banner(live: Live) -> Markup:
     said = "; ".join(_fared(labels, right) for right, labels in outcomes.items() if labels)
     summary = tag("span", tag("b", "The rules disagree: ") if decision.disputed else "", f"{said}.")
     truth = [tag("span", "The truth, hidden from the members, is ", word(decision.state))]
+    if model.world.case is not None:
+        misleads = ", which misleads everyone" if decision.case.misleading else ""
+        truth.append(tag("span", "The case is ", tag("b", decision.case.name), misleads))
     if model.world.cue is not None:
         truth.append(tag("span", "The shared cue says ", word(model.world.cue[0])))
     if live.setup.steps > 1:
@@ -96,6 +101,10 @@ def _rule(live: Live, label: str, groups: list[Party], stats: Stats) -> Markup:
     loss = [tag("span", "loss so far ", tag("b", number(stats["loss"], 3)))]
     if stats["exact_loss"] is not None:
         loss.append(tag("span", "in the long run ", tag("b", number(stats["exact_loss"], 3))))
+    if live.setup.is_timed:
+        loss.append(
+            tag("span", "decided at time ", tag("b", number(first(live.model.times[label]), 3)))
+        )
     return tag(
         "section.card.rule" + (".erred" if answer * decision.state < 0 else ""),
         tag("header", tag("h3", label), tag("span", word(answer), _mark(answer, decision.state))),

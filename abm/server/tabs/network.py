@@ -1,4 +1,4 @@
-"""Opinions spreading over the network, a round or a wave of decisions at a time."""
+"""Opinions spreading over the network, a round, a turn or a wave of decisions at a time."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +9,10 @@ import numpy as np
 from markupsafe import Markup
 
 from abm.interaction import Deliberation
-from abm.interaction.cascade import Cascade
+from abm.interaction.cascade import CascadePool
+from abm.interaction.herding import Herd
 from abm.interaction.talk import DeliberationPool, Talk
+from abm.interaction.turns import InTurn
 from abm.scenario.definition import Scenario
 from abm.server.chart import Chart, ChartAxis
 from abm.server.controls import Control
@@ -33,16 +35,29 @@ class Course:
     decision: Decision
     pool: DeliberationPool
 
+    @property
+    def unit(self) -> str:
+        """What a moment is."""
+        return {Talk: "round", CascadePool: "wave"}.get(type(self.pool), "turn")
+
+    @cached_property
+    def _decided_at(self) -> np.ndarray:
+        """The wave or turn of each member who decides once."""
+        if isinstance(self.pool, CascadePool):
+            return self.pool.waves[0]
+        assert isinstance(self.pool, InTurn)
+        return np.argsort(self.pool.order[:, 0]) + 1
+
     @cached_property
     def moments(self) -> np.ndarray:
-        """The rounds of talk, or the waves of decisions, that are shown."""
+        """The rounds of talk, the waves of decisions or the turns that are shown."""
         pool = self.pool
-        assert isinstance(pool, Talk | Cascade)
-        taken = pool.after(pool.rounds)[1] if isinstance(pool, Talk) else pool.waves.max(axis=1)
-        rounds = int(taken[0])
-        if rounds < _MOST_MOMENTS:
-            return np.arange(rounds + 1)
-        return np.unique(np.geomspace(1, rounds + 1, _MOST_MOMENTS).round().astype(int)) - 1
+        last = int(
+            pool.after(pool.rounds)[1][0] if isinstance(pool, Talk) else self._decided_at.max()
+        )
+        if last < _MOST_MOMENTS:
+            return np.arange(last + 1)
+        return np.unique(np.geomspace(1, last + 1, _MOST_MOMENTS).round().astype(int)) - 1
 
     @cached_property
     def views(self) -> np.ndarray:
@@ -50,8 +65,19 @@ class Course:
         pool = self.pool
         if isinstance(pool, Talk):
             return np.array([pool.after(int(rounds))[0][0] for rounds in self.moments])
-        assert isinstance(pool, Cascade)
-        return pool.views[0] * (pool.waves[0] <= self.moments[:, None])
+        return pool.views[0] * (self._decided_at <= self.moments[:, None])
+
+    def turn_in_words(self, turn: int) -> str:
+        """What the member whose turn it is sensed and said, and what the votes so far reveal."""
+        if not isinstance(self.pool, InTurn) or not turn:
+            return ""
+        seat, words = self.pool.order[turn - 1, 0], {1: "yes", -1: "no", 0: "nothing"}
+        own, said = words[self.decision.votes[seat]], words[self.pool.views[0, seat]]
+        name, link = self.decision.members[seat].agent.name, "and" if own == said else "but"
+        text = f"{name} sensed {own}, {link} says {said}."
+        if isinstance(self.pool, Herd):
+            text += f" The votes so far reveal an llr of {self.pool.public[turn - 1] + 0:.3g}."
+        return text
 
     @cached_property
     def edges(self) -> list[tuple[int, int]]:
@@ -111,15 +137,18 @@ class NetworkTab(Tab):
     def draw(self, live: Live) -> Markup:
         course = self.course(live)
         now, end = course.moments[self._moment], course.moments[-1]
-        unit = "wave" if isinstance(course.pool, Cascade) else "round"
+        unit = course.unit
         title = f"{unit.capitalize()} {now:,} of {end:,}"
-        if isinstance(pool := course.pool, Cascade):
+        if isinstance(pool := course.pool, CascadePool):
             title += f", at time {pool.times[0][pool.waves[0] <= now].max(initial=0):.3g}"
         if len(course.decision.members) <= MOST_NODES:
             about = (
                 "Larger dots are more accurate. A dark rim marks a mind just made up or changed."
             )
-            graph = card(title, about, _graph(course, self._moment), _key())
+            if course.pool.graphs.directed:
+                about += " Arrows point to the listener."
+            said = tag("p", course.turn_in_words(now) or Markup("&nbsp;")) if unit == "turn" else ""
+            graph = card(title, about, said, _graph(course, self._moment), _key())
         else:
             graph = card(title, f"A network of over {MOST_NODES} members is summarised, not drawn.")
         stats = grid(table_of("deliberation", live.stats["deliberation"]))
@@ -142,6 +171,8 @@ def _graph(course: Course, moment: int) -> Markup:
     links = "".join("M{:.0f},{:.0f}L{:.0f},{:.0f}".format(*each) for each in ends)
     faint = float(np.clip(200 / (len(ends) + 1), 0.03, 1))
     parts = [tag("path", d=links, stroke=NEITHER, stroke_width=faint)]
+    if course.pool.graphs.directed:
+        parts.append(tag("path", d="".join(map(_arrow_head, ends)), fill=INK))
     radii = np.clip(60 / np.sqrt(len(views)), 4, 14) * (0.6 + 1.8 * abs(decision.accuracy - 0.5))
     for i, member in enumerate(decision.members):
         hint = tag("title", f"{member.agent.name}: right {decision.accuracy[i]:.0%} of the time")
@@ -149,6 +180,15 @@ def _graph(course: Course, moment: int) -> Markup:
         x, y = places[i]
         parts.append(tag("circle", hint, cx=x, cy=y, r=radii[i], fill=side(views[i]), **rim))
     return tag("svg.network", parts, viewBox=f"0 0 {_WIDTH} {_HEIGHT}")
+
+
+def _arrow_head(ends: list[float]) -> str:
+    """A little way from the listener, who is the first end."""
+    listener, speaker = complex(*ends[:2]), complex(*ends[2:])
+    back = (speaker - listener) / (abs(speaker - listener) or 1)
+    tip = listener + 0.35 * (speaker - listener)
+    corners = (tip, tip + back * (9 + 4j), tip + back * (9 - 4j))
+    return "M" + "L".join(f"{x.real:.0f},{x.imag:.0f}" for x in corners) + "z"
 
 
 def _shares(course: Course, now: float, unit: str) -> Chart:

@@ -1,5 +1,7 @@
 """What the members saw, for the sensors that have something to show."""
 
+from typing import Any
+
 import numpy as np
 from markupsafe import Markup
 
@@ -35,34 +37,52 @@ def _spaced(
     return shown, remark
 
 
-def trace(live: Live, member: ObservedMember) -> tuple[np.ndarray, np.ndarray]:
-    """The times and the evidence of one member's path, the same at every redraw."""
-    sensor, opinion, model = member.sensor, member.private, live.model
-    assert isinstance(sensor, Diffusion) and isinstance(opinion, Passage)
+def trace(live: Live, member: ObservedMember) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The times and evidence of one member's path, the same at every redraw.
+
+    The first part runs to its vote, and a second on to when its confidence is read.
+    """
+    opinion, model, own = member.private, live.model, _traits(member)
+    assert isinstance(opinion, Passage)
     rng = np.random.default_rng(
         [live.setup.seed or 0, model.streams.block, model.age, member.agent.unique_id]
     )
-    end, time = opinion.position[0], first(opinion.time)
-    evidence = brownian_bridge.path(rng, end, time, first(sensor.noise), first(sensor.bound))
-    return np.linspace(0, time, evidence.size), evidence
+    end, voted, began = opinion.position[0], first(opinion.time), own["non_decision_time"]
+    shape = (own[key] for key in ("noise", "bound", "start", "collapse"))
+    evidence = brownian_bridge.path(rng, end, max(voted - began, 0), *shape)
+    parts = [(np.linspace(began, voted, evidence.size), evidence)]
+    if delay := own["confidence_delay"]:
+        last = opinion.last_position[0]
+        evidence = brownian_bridge.path(rng, last, delay, own["noise"], None, end, halvings=5)
+        parts.append((np.linspace(voted, voted + delay, evidence.size), evidence))
+    return parts
+
+
+def _traits(member: ObservedMember) -> dict[str, Any]:
+    assert isinstance(member.sensor, Diffusion)
+    return {key: first(value) for key, value in member.sensor.traits().items()}
 
 
 def _paths(live: Live, members: list[ObservedMember]) -> Markup:
     members, remark = _spaced(live, members, MOST_PATHS)
-    paths = [trace(live, member) for member in members]
-    bounds = {first(vars(member.sensor)["bound"]) for member in members} - {None}
-    reach = 1.18 * max(*bounds, 0, *(np.abs(evidence).max() for _, evidence in paths))
-    longest = 1.03 * max(times[-1] for times, _ in paths)
+    paths, traits = [trace(live, member) for member in members], list(map(_traits, members))
+    bounds = {(x["bound"], x["collapse"], x["non_decision_time"]) for x in traits if x["bound"]}
+    highest = max(np.abs(evidence).max() for parts in paths for _, evidence in parts)
+    reach = 1.18 * max([highest, *(bound for bound, _, _ in bounds)])
+    longest = 1.03 * max(parts[-1][0][-1] for parts in paths)
     chart = Chart(ChartAxis("time", [0, longest]), ChartAxis("evidence", [-reach, reach]), 400, 215)
-    if len(bounds) <= 4:
-        for bound in sorted(bounds):
-            chart.level(bound, YES)
-            chart.level(-bound, NO)
-    for member, (times, evidence) in zip(members, paths, strict=True):
-        chart.line(times, evidence, side(member.private.vote[0]), stroke_width=1.1, opacity=0.65)
-    for member, (times, evidence) in zip(members, paths, strict=True):
+    for bound, collapse, began in sorted(bounds) if len(bounds) <= 4 else ():
+        times = np.linspace(began, longest, 60)
+        for sign, paint in ((1, YES), (-1, NO)):
+            chart.line(times, sign * bound * np.exp(-collapse * (times - began)), paint, True)
+    for member, parts in zip(members, paths, strict=True):
+        for part, opacity in zip(parts, (0.65, 0.25), strict=False):
+            chart.line(*part, side(member.private.vote[0]), stroke_width=1.1, opacity=opacity)
+    for member, ((times, evidence), *_) in zip(members, paths, strict=True):
         chart.dots(times[-1], evidence[-1], side(member.private.vote[0]), 4.5)
     about = "Each gathers evidence alone, until a bound or a deadline."
+    if any(len(parts) > 1 for parts in paths):
+        about += " The faint ends run on until confidence is read."
     return card(
         "Evidence paths", about + remark, chart, legend(["ends in yes", "ends in no"], [YES, NO])
     )

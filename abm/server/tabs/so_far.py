@@ -4,6 +4,7 @@ import numpy as np
 from markupsafe import Markup
 
 from abm.config.kinds import is_built_in
+from abm.interaction import Cases
 from abm.server.chart import Chart, ChartAxis, padded
 from abm.server.live import Live
 from abm.server.markup import NEITHER, card, colour, grid, join, keyed, legend, tag
@@ -31,12 +32,13 @@ class SoFar(Tab):
 
 
 def _own_figures(live: Live) -> list[Markup]:
-    """What the user's classes record and report, and any notes."""
+    """Each kind of case, what the user's classes record and report, and any notes."""
     result, parts = live.result, list[str | Table]()
     if result.measures:
         parts.append(measures_table(result.measures))
     for key, summary in result.summaries.items():
-        if not is_built_in(type(interaction := live.setup.tables[key])):
+        interaction = live.setup.tables[key]
+        if isinstance(interaction, Cases) or not is_built_in(type(interaction)):
             parts += interaction.section(summary)
     parts += live.stats.get("notes", [])
     shown = [tag("p.about", part) if isinstance(part, str) else grid(part) for part in parts]
@@ -46,17 +48,18 @@ def _own_figures(live: Live) -> list[Markup]:
 def scores(live: Live) -> Table:
     """Each rule's loss, and how many decisions ended in each way."""
     tally, rows = live.tally, []
-    positives = tally["positives"]
+    positives, timed = tally["positives"], ["mean time"] if live.setup.is_timed else []
     for place, (rule, each) in enumerate(live.stats["rules"].items()):
         misses, alarms = tally["misses", rule], tally["false_alarms", rule]
         counts = (positives - misses, misses, alarms, live.decisions - positives - alarms)
         losses = [number(each["loss"]), interval(each["loss_interval"], 3)]
         exact = number(each["exact_loss"])
         losses.append(f"≈{exact}" if each["exact_approximate"] else exact)
+        losses += [number(each["mean_time"]) for _ in timed]
         shown = [f"{count:,.1f}".removesuffix(".0") for count in counts]
         rows.append([keyed(rule, colour(place)), *losses, *shown])
     outcomes = ["hits", "misses", "false alarms", "right rejections"]
-    return Table(["rule", "loss", "95% interval", "exact loss", *outcomes], rows)
+    return Table(["rule", "loss", "95% interval", "exact loss", *timed, *outcomes], rows)
 
 
 def _running(live: Live) -> Markup:
@@ -68,6 +71,7 @@ def _running(live: Live) -> Markup:
     ends = [end for each in latest.values() for end in each["loss_interval"]]
     ends += [exact.loss for exact in live.exact.values()]
     least, most = live.model.task.loss_range
+    most = np.inf if live.setup.loss.time else most
     span = [least, min(most, least + 1.5 * (max(ends) - least))]
     x = ChartAxis("decisions", [1, max(10, 1.2 * live.decisions)], log=True)
     chart = Chart(x, ChartAxis("loss per decision", padded(span)), height=290)

@@ -1,6 +1,6 @@
 """Where an answer may be calculated, or a ballot reused, without stepping the members.
 
-This is the one place that decides. It allows only what it names, so a new key, sensor or subclass
+This package alone decides. It allows only what it names, so a new key, sensor or subclass
 is simply simulated until it is added here.
 """
 
@@ -10,28 +10,27 @@ import numpy as np
 
 from abm import probes
 from abm.cohort import REPORTING_KEYS, Cohort
-from abm.config.kinds import MemberKind, has_last_word, is_built_in, overridden, owner
+from abm.config.kinds import MemberKind, has_last_word, is_built_in, is_plain, overridden, owner
 from abm.config.settings import Settings, fields_of
 from abm.config.traits import Distribution
-from abm.interaction import Component, Learning
+from abm.interaction import Cases, Component, Learning
+from abm.interaction.deliberation import Consensus
+from abm.interaction.stopping import Stopping
 from abm.pools import Pool, Strongest, Sum
 from abm.rules import Confidence, Evidence, Rule
 from abm.scenario.definition import Scenario
 from abm.sensors import Accuracy, Diffusion, Gaussian, Sensor
+from abm.validity import timing
+from abm.validity.timing import time_obstacle
 
 MOST_CORRELATED = 5000
 MOST_LISTED = 3_000_000
 _WORLD_KEYS = ("prior", "correlation", "shared_cue", "shared_quality")
-_COHORT_KEYS = ("count", "sensor", "agent", "follows_shared_cue", *REPORTING_KEYS)
+_COHORT_KEYS = ("count", "sensor", "agent", "by_case", "follows_shared_cue", *REPORTING_KEYS)
 
 
 def _cohorts(scenario: Scenario) -> list[Cohort]:
-    return [cohort for cohort in scenario.members.values() if cohort.size]
-
-
-def is_plain(thing: object, *built_in: type) -> bool:
-    """Whether it is one of these classes, or a subclass that overrides no method."""
-    return isinstance(thing, built_in) and not overridden(type(thing))
+    return [cohort for cohort in scenario.cohorts.values() if cohort.size]
 
 
 def only_votes(sensor: Sensor) -> bool:
@@ -51,7 +50,8 @@ def own_agents(scenario: Scenario) -> list[type]:
 
 def exact_obstacle(scenario: Scenario, rule: Rule) -> str | None:
     """Why this rule has no exact loss here, if it has none."""
-    return _beyond_the_method(scenario, rule) or _against_own_code(scenario, rule)
+    reason = _beyond_the_method(scenario, rule) or _against_own_code(scenario, rule)
+    return reason or (time_obstacle(scenario, rule) if scenario.loss.time else None)
 
 
 def own_obstacle(scenario: Scenario, rule: Rule) -> str | None:
@@ -63,6 +63,10 @@ def _beyond_the_method(scenario: Scenario, rule: Rule) -> str | None:
     """It covers members who are independent, given the state and what they share."""
     if reason := _against_independence(scenario, rule):
         return reason
+    if isinstance(rule, Consensus):
+        return timing.herding_obstacle(scenario)
+    if isinstance(rule, Stopping):
+        return timing.stopping_obstacle(scenario, rule) or _against_listing(scenario, rule, 3)
     if all_have_two_ballots(scenario, rule):
         if scenario.world.correlation and scenario.size > MOST_CORRELATED:
             return f"correlation is worked out only for up to {MOST_CORRELATED:,} members"
@@ -117,10 +121,9 @@ def hearing(rule: Rule, cohort: Cohort) -> Hearing:
     sensor, ours = cohort.sensor, is_built_in(owner(type(rule), "ballot"))
     bare = rule.votes_only or only_votes(sensor)
     if isinstance(sensor, Diffusion) and is_plain(sensor, Diffusion) and not _follows_cue(cohort):
-        # With one quality, every path that reaches a bound is equally sure.
-        bare |= ours and sensor.deadline is None and not sensor.quality_steps().size
-    noise = cohort.confidence_noise
-    wide = not isinstance(noise, Distribution) and bool(np.min(noise) >= 0.02)
+        bare |= ours and sensor.is_equally_sure and len(cohort.cases()) == 1
+    noises = [each.confidence_noise for each in cohort.in_every_case()]
+    wide = all(not isinstance(x, Distribution) and bool(np.min(x) >= 0.02) for x in noises)
     return Hearing(rule.votes_only, bare, ours and wide and not rule.votes_only)
 
 
@@ -132,15 +135,20 @@ def _listed(scenario: Scenario, rule: Rule, cohort: Cohort) -> float:
     """Roughly how many ballots a calculation has to weigh."""
     heard = hearing(rule, cohort)
     cohort = cohort.candid() if heard.only_vote else cohort
+    noisy = any(each.confidence_noise != 0 for each in cohort.in_every_case())
     own = 25.0 ** sum(isinstance(value, Distribution) for value in cohort.all_traits().values())
     own *= 10 if heard.bare else 200 * (1 + len(cohort.sensor.quality_steps()))
+    if not heard.bare and any(
+        x.sensor.traits().get("confidence_delay") for x in cohort.in_every_case()
+    ):
+        own *= 32
     if heard.pools_noise:
         own += 2000
     else:
-        own *= (4 if cohort.signal_levels else 1) * (60 if cohort.confidence_noise != 0 else 1)
+        own *= (4 if cohort.signal_levels else 1) * (60 if noisy else 1)
     # Each kind of member takes a Fourier transform besides.
     kinds = cohort.size if cohort.has(tuple) else 1
-    return kinds * (own + 200) * (20 if scenario.world.correlation else 1)
+    return kinds * len(cohort.cases()) * (own + 200) * (20 if scenario.world.correlation else 1)
 
 
 def _against_independence(scenario: Scenario, rule: Rule) -> str | None:
@@ -150,6 +158,8 @@ def _against_independence(scenario: Scenario, rule: Rule) -> str | None:
     cohorts = _cohorts(scenario)
     if not all(cohort.sensor.exact_skill for cohort in cohorts):
         return "a sensor's accuracy is known only by simulation"
+    if reason := next(filter(None, map(timing.skill_obstacle, cohorts)), None):
+        return reason
     others = [f"world.{key}" for key in _set_besides(scenario.world, _WORLD_KEYS)]
     others += [key for cohort in cohorts for key in _set_besides(cohort, _COHORT_KEYS)]
     return f"it is not worked out for {others[0]}" if others else None
@@ -161,12 +171,12 @@ def _set_besides(table: Settings, keys: tuple[str, ...]) -> list[str]:
 
 
 def _follows_cue(cohort: Cohort) -> bool:
-    return bool(np.any(cohort.follows_shared_cue))
+    return any(np.any(each.follows_shared_cue) for each in cohort.in_every_case())
 
 
 def _is_normal(cohort: Cohort) -> bool:
     plain = is_plain(cohort.sensor, Gaussian) and not _follows_cue(cohort)
-    return plain and not (cohort.misreports or cohort.has(Distribution))
+    return plain and not (cohort.misreports or cohort.has(Distribution) or len(cohort.cases()) > 1)
 
 
 def sums_normal_evidence(scenario: Scenario, rule: Rule) -> bool:
@@ -260,6 +270,8 @@ def closed_form_obstacle(scenario: Scenario) -> str | None:
         return "traits are drawn, or confidence is misreported"
     if any(map(_follows_cue, cohorts)):
         return "members share a cue"
+    if Cases.of(scenario):
+        return "members share a kind of case"
     if not all(only_votes(cohort.sensor) or _is_normal(cohort) for cohort in cohorts):
         return "a sensor's evidence is neither normal nor a bare vote"
     if scenario.world.correlation and not all(map(_is_normal, cohorts)):
@@ -277,6 +289,10 @@ def doubts(scenario: Scenario) -> list[str]:
         found.append("members share errors")
     if any(cohort.misreports for cohort in cohorts):
         found.append("members misreport their confidence")
+    if any(case.misleading and case.share for case in cohorts[0].cases()):
+        found.append("some cases mislead")
+    elif scenario.size > 1 and any(only_votes(x.sensor) and _varies(x) for x in cohorts):
+        found.append("members cannot tell the kinds of case apart")
     if Learning.of(scenario):
         found.append("weights are learned")
     if not all(is_plain(cohort.sensor, Accuracy, Gaussian, Diffusion) for cohort in cohorts):
@@ -284,6 +300,10 @@ def doubts(scenario: Scenario) -> list[str]:
     if own_agents(scenario):
         found.append("your own classes may change what members report")
     return found
+
+
+def _varies(cohort: Cohort) -> bool:
+    return any(case.changes and case.share for case in cohort.cases())
 
 
 def skills_are_fixed(scenario: Scenario) -> bool:
