@@ -8,7 +8,7 @@ import numpy as np
 
 from abm.config.errors import InputError
 from abm.config.kinds import is_built_in, overridden
-from abm.numerics.arrays import Array, Floats, Signs, Values
+from abm.numerics.arrays import Array, Floats, Signs, Values, rows_of
 
 if TYPE_CHECKING:
     from abm.numerics.tails import Sides
@@ -210,7 +210,7 @@ class Held(Pool):
 
     def __init__(self, size: int, members: int, threshold: float = 0.0) -> None:
         super().__init__(size, members, threshold)
-        self.ballots = np.zeros((members, size))
+        self.ballots = rows_of(members, size, float)
         """By seat and replicate group."""
         self.voters: set[int] = set()
         """The seats that have cast theirs."""

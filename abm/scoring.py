@@ -89,6 +89,10 @@ class Scorecard:
 
     def measure(self, key: Key, values: Floats) -> None:
         """Take in any other value of each replicate group, or NaN where it has none."""
+        if values.dtype == bool or not np.isnan(values.min()):
+            self._measures.add(key, values.astype(float))
+            self._counts.add(key, 1.0)
+            return
         measured = ~np.isnan(values)
         self._measures.add(key, np.where(measured, values, 0.0))
         self._counts.add(key, measured.astype(float))

@@ -19,6 +19,7 @@ SUITES = (
     "panels",
     "truth",
     "interaction",
+    "studies",
     "everything",
 )
 

@@ -44,8 +44,59 @@ def by_ssm_simulators(size):
     return found["rts"].ravel(), found["choices"].ravel()
 
 
+TRAITS = {
+    "start": 0.3,
+    "collapse": 0.5,
+    "drift_sd": 0.7,
+    "non_decision_time": 0.2,
+    "confidence_delay": 0.5,
+}
+
+
+def closing_at(rate):
+    return lambda t: np.exp(-rate * t)
+
+
+def check_against_pyddm():
+    """Its Fokker-Planck solution must give our chance of a right vote, and our mean time."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(9)
+    for keys in (["start"], ["collapse"], ["drift_sd"], list(TRAITS)):
+        own = dict.fromkeys(TRAITS, 0) | {key: TRAITS[key] for key in keys}
+        theirs = np.zeros(2)
+        for node, weight in zip(nodes, weights, strict=True) if own["drift_sd"] else [(0, 1)]:
+            solved = pyddm.gddm(
+                drift=0.8 + own["drift_sd"] * node,
+                bound=closing_at(own["collapse"]),
+                starting_position=own["start"],
+                nondecision=own["non_decision_time"],
+                **{"mixture_coef": 0, "T_dur": 8, "dt": 0.001, "dx": 0.002},
+            ).solve()
+            times = solved.t_domain @ (solved.choice_upper + solved.choice_lower)
+            theirs += weight * np.array([solved.prob("correct"), times])
+        theirs /= weights.sum() if own["drift_sd"] else 1
+        one = {"sensor": "diffusion", "drift": 0.8, "bound": 1, **own}
+        setup = {"rules": ["majority"], "world": {"prior": 1}, "members": {"one": one}}
+        ours = abm.run(setup, exact=True).rules["majority"]
+        np.testing.assert_allclose([ours["power"], ours["mean_time"]], theirs, atol=2e-3)
+
+
+def traits_against_plain():
+    for mixture, qualities in {"one quality": [1], "three qualities": DRIFTS.tolist()}.items():
+        plain = {"rules": ["confidence"], "members.observers.count": 11}
+        plain["members.observers.qualities"] = qualities
+        for name, keys in {**{f"`{key}`": [key] for key in TRAITS}, "all five": TRAITS}.items():
+            changes = {f"members.observers.{key}": TRAITS[key] for key in keys}
+            ours, theirs = (
+                per_opinion(abm.load("diffusion-confidence", plain | x), 2**22)
+                for x in (changes, {})
+            )
+            yield race(f"{name}, {mixture}", "our plain diffusion", ours, theirs, "0.5×")
+
+
 def measure(options):
     logging.getLogger("pyddm").setLevel(logging.ERROR)
+    check_against_pyddm()
+    yield from traits_against_plain()
     changes = {"rules": ["confidence"], "members.observers.count": 11}
     ours, timed = (
         per_opinion(abm.load("diffusion-confidence", changes | deadline), 2**22)

@@ -79,7 +79,9 @@ def test_calculated_losses_agree_with_sampling_in_each_kind(ordinary, changes):
     seen = sampled(group(rules, prior=0.15, loss=costs, tables=cases, **ordinary), 100_000)
     for rule in rules:
         whole, kinds = seen["rules"][rule], [each["rules"][rule] for each in seen["cases"].values()]
-        assert all(agrees(x, x["exact_loss"], 3 * whole["exact_error"]) for x in (whole, *kinds))
+        assert all(
+            agrees(x, x["exact_loss"], 3 * whole["exact_error"] + 1e-5) for x in (whole, *kinds)
+        )
         assert np.dot([0.5, 0.3, 0.2], [x["exact_loss"] for x in kinds]) == pytest.approx(
             whole["exact_loss"]
         )

@@ -73,7 +73,8 @@ def test_tabled_paths_are_like_those_drawn_one_by_one(stop, monkeypatch):
 
 @pytest.mark.parametrize("drift", [0, 1, 30])
 def test_tabled_times_are_quantiles_of_the_series(drift):
-    from abm.sensors.tabled_paths import _times
+    from abm.sensors.passage import Process
+    from abm.sensors.tabled_paths import _Ending
 
     def density(time):
         odd = np.arange(-81, 82, 4) + 2
@@ -81,7 +82,9 @@ def test_tabled_times_are_quantiles_of_the_series(drift):
         return (1 + np.exp(-2 * drift)) * images.sum() / np.sqrt(2 * np.pi * time**3)
 
     shares = np.array([1e-9, 1e-4, 0.1, 0.37, 0.5])
-    for share, time in zip(shares, _times(drift, np.inf)[1](shares, False), strict=True):
+    for share, time in zip(
+        shares, _Ending.at_bound(Process(drift)).inverse(shares, False), strict=True
+    ):
         below = integrate.quad(density, 1e-3, time, epsabs=0, epsrel=1e-12)[0]
         assert abs(below - share) / density(time) < 1e-9 * max(time, 1)
 

@@ -9,7 +9,7 @@ from abm.cohort import Cohort
 from abm.config.settings import fields_of
 from abm.interaction import Deliberation, Learning
 from abm.sensors import Accuracy, Diffusion, Gaussian
-from abm.task import Loss
+from abm.task import TimedLoss
 from abm.world import Environment
 
 SENSORS = [
@@ -20,12 +20,25 @@ SENSORS = [
 ]
 CHANGES = {
     "world": {"prior": 0.3, "correlation": 0.4, "shared_cue": 0.7, "shared_quality": True},
-    "loss": {"false_positive": 2, "false_negative": 3, "true_positive": -1, "true_negative": -1},
+    "loss": {
+        "false_positive": 2,
+        "false_negative": 3,
+        "true_positive": -1,
+        "true_negative": -1,
+        "time": 0.1,
+    },
     "members.a": {
         **{"count": 6, "follows_shared_cue": 0.5, "overconfidence": 5, "confidence_noise": 1},
         **{"inflation": 5, "signal_levels": 1, "accuracy": 0.6, "sensitivity": 0.5},
         **{"specificity": 0.9, "d_prime": 2, "criterion": 0.7, "drift": 1, "noise": 2, "bound": 2},
         **{"deadline": 0.3, "qualities": [0.1, 3], "quality_weights": [1, 9]},
+        **{
+            "start": 0.3,
+            "collapse": 1,
+            "drift_sd": 1,
+            "non_decision_time": 1,
+            "confidence_delay": 1,
+        },
     },
     "learning": {
         **{"steps": 9, "feedback": "verdict", "feedback_rate": 0.3, "forgetting": 0.7},
@@ -33,6 +46,7 @@ CHANGES = {
     },
     "deliberation": {
         "update": "majority",
+        "order": "in-turn",
         "rounds": 1,
         "network": {"graph": "random", "degree": 1},
     },
@@ -42,7 +56,7 @@ SETTINGS = [(f"{place}.{key}", x) for place, table in CHANGES.items() for key, x
 
 
 def test_the_changes_cover_every_key():
-    tables = {"world": [Environment], "loss": [Loss], "learning": [Learning]}
+    tables = {"world": [Environment], "loss": [TimedLoss], "learning": [Learning]}
     tables |= {"deliberation": [Deliberation], "members.a": [Cohort, Accuracy, Gaussian, Diffusion]}
     for place, classes in tables.items():
         keys = {key for each in classes for key in fields_of(each)}

@@ -32,15 +32,14 @@ class SharedDraw(InputError):
 
 def runs_own_code(scenario: Scenario) -> bool:
     """Whether any class of the user's is given a generator."""
-    parts: list[type] = [type(cohort.sensor) for cohort in scenario.members.values()]
-    if talk := Deliberation.of(scenario):
-        parts.append(type(talk.update))
-    return bool(validity.own_agents(scenario)) or not all(map(is_built_in, parts))
+    sensors = [type(cohort.sensor) for cohort in scenario.members.values()]
+    return bool(validity.own_agents(scenario)) or not all(map(is_built_in, sensors))
 
 
 def has_shared_draws(scenario: Scenario, build: "Callable[[Streams, int], GroupModel]") -> bool:
     """Watch one life of a few groups."""
-    if not runs_own_code(scenario):
+    talk = Deliberation.of(scenario)  # an update is given no generator, but may use a global one
+    if not runs_own_code(scenario) and (not talk or is_built_in(type(talk.update))):
         return False
     size = next(prime for prime in _PRIMES if scenario.size % prime)
     # Another thread may use the global generators too, but hardly three times in a row.

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abm.config.kinds import is_built_in
 from abm.numerics import kernels
 from abm.numerics.arrays import Array, Floats, Signs, Values
 from abm.numerics.kernels import at, compiled
@@ -59,7 +58,7 @@ class Arrivals:
     def _equals_are_alike(self) -> bool:
         """Then it cannot matter which of them is asked first."""
         model = self._model
-        if not all(map(is_built_in, map(type, (model, *model.members, *model.interactions)))):
+        if not model.is_built_in:
             return False
         firsts: dict[str, Any] = {}
         for seat, information in self._information.items():

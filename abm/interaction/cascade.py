@@ -14,8 +14,8 @@ from abm.interaction.talk import DeliberationPool
 from abm.numerics.arrays import Array, Signs, Values, is_always
 from abm.numerics.kernels import compiled
 from abm.sensors import Diffusion
+from abm.sensors.diffusion_llr import log_likelihood, terms
 from abm.sensors.pieces import PATH, TRAITS, bound_at, catch_up, draws_from, goes_on, plan
-from abm.sensors.wiener import log_likelihood
 from abm.world import World, normals
 
 # Evidence is in units of each member's noise. `push` is the evidence that a unit of llr is worth.
@@ -172,9 +172,8 @@ def _run(draws: Any, members: Any, links: Any, results: Any, begin: int, end: in
 def _announce(traits: Any, mixtures: np.ndarray, member: int, position: float, now: float) -> float:
     """The llr (Marshall eq. 9) of stopping here and now, as the member reports it."""
     # Neighbours see a decision, not how far past the bound it was pushed.
-    bound, gain = bound_at(traits, now), traits.drift / (1 + traits.drift_sd**2 * now)
-    evidence = gain * (min(max(position, -bound), bound) - traits.start)
-    budget = gain * traits.drift * now
+    bound, own = bound_at(traits, now), (traits.start, traits.drift, 1.0, traits.drift_sd**2)
+    evidence, budget = terms(min(max(position, -bound), bound), now, own, 0)
     for_yes = for_no = 0.0
     for k in range(mixtures.shape[2]):
         quality, log_chance = mixtures[member, 0, k], mixtures[member, 1, k]

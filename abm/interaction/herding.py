@@ -4,6 +4,7 @@ A member says yes if its own llr is above -(public llr + bias). All know that, s
 the public llr the log-ratio of that side's chances in the two states.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +13,9 @@ import numpy as np
 from abm.cohort import Cohort
 from abm.config.kinds import is_plain
 from abm.interaction.revealed import NUDGE, revealed
-from abm.interaction.turns import InTurn
-from abm.numerics.arrays import Array, Floats, Signs, Values
-from abm.numerics.kernels import compiled
+from abm.interaction.turns import InTurn, of_seats, to_seats
+from abm.numerics.arrays import Array, Floats, Signs, Values, rows_of
+from abm.numerics.kernels import at, compiled
 from abm.rules import Rule
 from abm.sensors import Accuracy, Diffusion
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _TWO_VALUES, _NORMAL = -1, -2
 """Forms of a member's llr. Any other form is the number of a table."""
+_BOTH = np.array([[1], [-1]])
 _LOWEST, _PER_UNIT = -40, 512
 
 
@@ -32,7 +34,7 @@ class Herd(InTurn):
     graded = True
 
     def __init__(self, model: "GroupModel", rule: Rule) -> None:
-        super().__init__(model.replicates, model.this_life["graphs"], model.stream("talk"))
+        super().__init__(model)
         self._model, self._rule = model, rule
         self._forms = np.full(len(model.members), _TWO_VALUES)
         self._known: list[tuple[Values, ...]] = [(0.0, 0.0, 1.0)] * len(model.members)
@@ -52,11 +54,11 @@ class Herd(InTurn):
         traits, skill = member.traits, member.known_skill(self._rule)
         opinion = member.opinion.judged_by(skill)
         _note(self.ballots[seat], member.believe(np.array(opinion.llr, float)), opinion.vote)
-        known: tuple[Values, Values] = 0.0, 0.0
+        known: Any = 0.0, 0.0
         if type(traits.sensor).sense is Accuracy.sense:
-            known = skill.llr(np.array(1)), skill.llr(np.array(-1))
+            known = skill.llr(_BOTH).squeeze()
         elif _is_equally_sure(traits):
-            known = member.skill.llr(np.array(1)), member.skill.llr(np.array(-1))
+            known = member.skill.llr(_BOTH).squeeze()
         elif member.skill.d_prime is not None:
             self._forms[seat], known = _NORMAL, (member.skill.d_prime, 0.0)
         else:
@@ -65,21 +67,39 @@ class Herd(InTurn):
         self._known[seat] = *known, traits.met_in(model.world).overconfidence
 
     def deliberate(self) -> None:
-        model, varies = self._model, any(np.ndim(x) for each in self._known for x in each)
-        known = np.empty((len(self._known), self.size if varies else 1, 3))
-        for seat, each in enumerate(self._known):
-            for column, values in enumerate(each):
-                known[seat, :, column] = values
+        model, members = self._model, self.graphs.members
         tables = [
             revealed(each, model.task, model.setup.world, len(self._tabled))
             for _, each in self._tabled.values()
         ]
-        starts = np.cumsum([0, *(each.shape[1] for each in tables)])
-        joined = np.concatenate([np.empty((3, 0)), *tables], axis=1)
-        members = self.opening(), self._forms, known, joined, starts, _log_cdf()
-        views, self.public = _herd(self.order, *members, model.task.bias, self.tolerance)
+        known = [_by_seat(values, self.size) for values in zip(*self._known, strict=True)]
+        forms, views = np.unique(self._forms), rows_of(members, self.size, np.int8)
+        public, self.public = np.zeros(self.size), np.empty(members)
         """The public llr after each turn, in the first replicate group."""
+        for turn, seats in enumerate(self.order):
+            one, other, overconfidence = (
+                x[seats] if x.ndim == 1 else of_seats(x, seats) for x in known
+            )
+            own = of_seats(self.ballots, seats)
+            votes, levels = _vote(own, public, model.task.bias, overconfidence, self.tolerance)
+            to_seats(views, seats, votes)
+            for form in forms if np.ndim(seats) else self._forms[[seats]]:
+                theirs = self._forms[seats] == form if forms.size > 1 else True
+                if form == _TWO_VALUES:
+                    _add_two_values(public, theirs, votes, levels, one, other)
+                elif form == _NORMAL:
+                    _add_normal(public, theirs, votes, levels, one, _log_cdf())
+                else:
+                    _add_tabled(public, theirs, votes, levels, tables[form])
+            self.public[turn] = public[0]
         self.views = views.T
+
+
+def _by_seat(values: Sequence[Values], size: int) -> Floats:
+    """With an axis for the replicate groups only if they differ."""
+    if any(map(np.ndim, values)):
+        return np.array([np.broadcast_to(each, size) for each in values])
+    return np.array(values, dtype=float)
 
 
 def _is_equally_sure(traits: Cohort) -> bool:
@@ -119,49 +139,57 @@ def _log_normal_tail(table: Floats, score: float) -> float:
 
 
 @compiled
-def _herd(
-    order: Any,
-    own: Floats,
-    forms: Any,
-    known: Floats,
-    tables: Floats,
-    starts: Any,
-    log_cdf: Floats,
-    bias: float,
-    tolerance: float,
-) -> tuple[Any, Floats]:
-    views, course = np.empty(own.shape, np.int8), np.empty(len(own))
-    publics, varies = np.empty(256), known.shape[1] > 1
-    for first in range(0, own.shape[1], publics.size):
-        publics[:] = 0.0
-        for turn in range(len(own)):
-            for i in range(min(publics.size, own.shape[1] - first)):
-                place = np.uint64(first + i)
-                seat, level = np.uint32(order[turn, place]), -(publics[i] + bias)
-                # On a tie it follows its own opinion, so the level gives way a little.
-                level = level - tolerance * np.sign(level) if abs(level) > tolerance else 0.0
-                yes = own[seat, place] > level
-                side, row = 2 * yes - 1, place if varies else np.uint64(0)
-                one, other, overconfidence = (
-                    known[seat, row, 0],
-                    known[seat, row, 1],
-                    known[seat, row, 2],
-                )
-                if overconfidence != 1:
-                    level /= overconfidence
-                shown, form = 0.0, forms[seat]
-                if form == _TWO_VALUES:
-                    low, high = min(one, other), max(one, other)
-                    shown = (high if yes else low) if (low <= level) & (level < high) else 0.0
-                elif form == _NORMAL and one > 0 and abs(level) < 1e8:
-                    score = -side * level / one
-                    shown = _log_normal_tail(log_cdf, score + side * one / 2)
-                    shown -= _log_normal_tail(log_cdf, score - side * one / 2)
-                elif form != _NORMAL:
-                    table = tables[:, starts[form] : starts[form + 1]]
-                    shown = table[1 + yes, np.searchsorted(table[0, :-1], level, side="right")]
-                public = publics[i] + shown
-                views[seat, place], publics[i] = side, public if public == public else 0.0
-            if first == 0:
-                course[turn] = publics[0]
-    return views, course
+def _vote(
+    own: Floats, public: Floats, bias: float, overconfidence: Any, tolerance: float
+) -> tuple[Signs, Floats]:
+    """The votes, and the level that each voter's true llr had to pass."""
+    votes, levels = np.empty(own.size, np.int8), np.empty(own.size)
+    for i in range(own.size):
+        level = -(public[i] + bias)
+        # On a tie it follows its own opinion, so the level gives way a little.
+        level = level - np.copysign(tolerance, level) if abs(level) > tolerance else 0.0
+        votes[i], levels[i] = 1 if own[i] > level else -1, level * (1 / at(overconfidence, i))
+    return votes, levels
+
+
+@compiled(inline="always")
+def _added(public: float, shown: float) -> float:
+    total = public + shown
+    return total if total == total else 0.0  # opposed certainties cancel
+
+
+@compiled
+def _add_two_values(
+    public: Floats, theirs: Any, votes: Signs, levels: Floats, one: Any, other: Any
+) -> None:
+    """A vote reveals all if the level lies between the two, and otherwise nothing."""
+    for i in range(public.size):
+        low, high = min(at(one, i), at(other, i)), max(at(one, i), at(other, i))
+        tells, shown = at(theirs, i) & (low <= levels[i]) & (levels[i] < high), low
+        if votes[i] > 0:
+            shown = high
+        public[i] = _added(public[i], shown if tells else 0.0)
+
+
+@compiled
+def _add_normal(
+    public: Floats, theirs: Any, votes: Signs, levels: Floats, d_prime: Any, log_cdf: Floats
+) -> None:
+    for i in range(public.size):
+        if at(theirs, i) and at(d_prime, i) > 0 and abs(levels[i]) < 1e8:
+            score, half = (
+                -votes[i] * levels[i] * (1 / at(d_prime, i)),
+                votes[i] * at(d_prime, i) / 2,
+            )
+            shown = _log_normal_tail(log_cdf, score + half) - _log_normal_tail(
+                log_cdf, score - half
+            )
+            public[i] = _added(public[i], shown)
+
+
+@compiled
+def _add_tabled(public: Floats, theirs: Any, votes: Signs, levels: Floats, table: Floats) -> None:
+    for i in range(public.size):
+        if at(theirs, i):
+            place = np.searchsorted(table[0, :-1], levels[i], side="right")
+            public[i] = _added(public[i], table[1 + (votes[i] > 0), place])

@@ -115,8 +115,14 @@ class Complete(Network):
     def mean_degree(self, members: int) -> float:
         return members - 1
 
-    def one(self, members: int, rng: np.random.Generator) -> np.ndarray:
-        return np.transpose(np.triu_indices(members, 1))
+    def graphs(
+        self, sizes: dict[str, int], rng: np.random.Generator, replicates: int, reuse: int
+    ) -> Graphs:
+        members = sum(sizes.values())
+        others = np.arange(members - 1, dtype=np.int32)
+        neighbours = others + (others >= np.arange(members)[:, None])
+        starts = np.arange(members + 1) * (members - 1)
+        return Graphs(members, replicates, starts, neighbours.ravel(), np.zeros(members, np.int32))
 
 
 class Cliques(Network):

@@ -47,7 +47,7 @@ class DeliberationPool(Held):
 
     def verdict(self) -> Floats:
         self.deliberate()
-        self._balance = self.views.sum(axis=1)
+        self._balance = self.views.sum(axis=1, dtype=np.int32)
         return (1 + np.sign(self._balance)) / 2
 
     def outcomes(self, state: Signs) -> dict[str, np.ndarray]:

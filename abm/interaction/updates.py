@@ -29,7 +29,7 @@ class Heard:
 
     Parameters
     ----------
-    rng
+    _rng
         The source of `luck`.
     yes, no
         How many hold each view.
@@ -45,18 +45,22 @@ class Heard:
     ([1.0], (1,))
     """
 
-    rng: np.random.Generator = field(repr=False)
+    _rng: np.random.Generator = field(repr=False)
     yes: Floats
     no: Floats
     total: Floats
     count: Floats
+
+    def __post_init__(self) -> None:
+        for values in (self.yes, self.no, self.total, self.count):
+            values.flags.writeable = False  # they may be running sums
 
     @cached_property
     def luck(self) -> Floats:
         """A draw from 0 to 1 for each listener, for an update that acts by chance."""
         from abm.numerics import kernels
 
-        return kernels.uniforms(kernels.fresh_key(self.rng), self.count.size)
+        return kernels.uniforms(kernels.fresh_key(self._rng), self.count.size)
 
 
 class Update(Choice):
@@ -98,10 +102,10 @@ class Update(Choice):
         from abm.interaction.talk import Talk
         from abm.interaction.turns import Turns
 
-        size, graphs, rng = model.replicates, model.this_life["graphs"], model.stream("talk")
         if talk.in_turn:
-            return Turns(size, graphs, self, rng)
-        return Talk(size, graphs, self, talk.rounds, rng)
+            return Turns(model, self)
+        graphs = model.this_life["graphs"]
+        return Talk(model.replicates, graphs, self, talk.rounds, model.stream("talk"))
 
     def checked_view(self, own: Floats, heard: Heard) -> Floats:
         """Its `view`, with 0 for one that is only the rounding left when others cancel its own."""

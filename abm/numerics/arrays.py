@@ -23,3 +23,8 @@ def sign(yes: Array) -> Signs:
 def is_always(values: Values, number: float) -> bool:
     """Whether every value is this number. It is much quicker than NumPy on a lone float."""
     return values == number if isinstance(values, float) else bool(np.all(values == number))
+
+
+def rows_of(rows: int, size: int, dtype: type) -> np.ndarray:
+    """Zeros to be read across rows. Rows that are a power of two apart would share cache slots."""
+    return np.zeros((rows, size + 72), dtype)[:, :size]

@@ -47,7 +47,7 @@ def _float_of(context: Any, bits: Any) -> Any:
 
 
 @compiled(inline="always", fastmath=FUSED)
-def _log(number: float) -> float:
+def quick_log(number: float) -> float:
     """Of a positive number, to 1e-13. libm's takes one value at a time."""
     bits = _bits_of(number)
     exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # which leaves from √½ to √2
@@ -59,9 +59,19 @@ def _log(number: float) -> float:
 
 
 @compiled(inline="always", fastmath=FUSED)
+def quick_exp(number: float) -> float:
+    """Of a number from -700 to 700, to 1e-13, and likewise for many values at once."""
+    halvings = np.floor(number * (1 / np.log(2.0)) + 0.5)
+    rest, series = number - halvings * np.log(2.0), 1.0
+    for power in (11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1):
+        series = 1 + series * (rest * (1 / power))
+    return _float_of(_bits_of(series) + (np.int64(np.int32(halvings)) << 52))
+
+
+@compiled(inline="always", fastmath=FUSED)
 def normal_pair(key: Any, index: int) -> tuple[float, float]:
     """Two standard normal draws from uniform ones `index` and `index + 1` (Box & Muller 1958)."""
-    radius = np.sqrt(abs(2 * _log(1 - uniform(key, index))))
+    radius = np.sqrt(abs(2 * quick_log(1 - uniform(key, index))))
     half = np.pi * (uniform(key, index + 1) - 0.5)
     square, sine, cosine = half * half, 1.0, 1.0
     for power in (17, 15, 13, 11, 9, 7, 5, 3):

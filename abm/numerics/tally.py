@@ -99,9 +99,10 @@ class Ratio:
     def of(cls, totals: Floats, weights: Floats, cluster: int = 1) -> Self:
         """From each replicate group's sum of values, and how many or how heavy those are."""
         centre = float(totals.sum() / (weights.sum() or 1))
-        pairs = np.array([_by_cluster(x, cluster) for x in (totals - centre * weights, weights)])
-        products = np.einsum("ic,jc->ij", pairs, pairs)
-        return cls(int(np.count_nonzero(pairs[1])), pairs.sum(axis=1), products, centre)
+        pair = [_by_cluster(x, cluster) for x in (totals - centre * weights, weights)]
+        products = np.array([[np.einsum("i,i", x, y) for x in pair] for y in pair])
+        sums = np.array([each.sum() for each in pair])
+        return cls(int(np.count_nonzero(pair[1] != 0)), sums, products, centre)
 
     def as_one_cluster(self) -> "Ratio":
         """The same sums, for values that may all depend on each other."""

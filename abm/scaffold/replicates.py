@@ -7,7 +7,7 @@ import mesa
 import numpy as np
 from numpy.typing import ArrayLike
 
-from abm.config.kinds import ModelKind
+from abm.config.kinds import ModelKind, is_built_in
 from abm.numerics.streams import SeedLike, Streams
 from abm.numerics.tally import Tally
 from abm.scaffold import collector, roster
@@ -100,6 +100,11 @@ class ReplicatedModel(mesa.Model, ModelKind):
     def task(self) -> Task:
         """The prior and the losses (eq. 1, 3)."""
         return self._task
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether no class of a user's could treat one member otherwise than its like."""
+        return all(map(is_built_in, set(map(type, (self, *self.members, *self.interactions)))))
 
     @property
     def tally(self) -> Tally:

@@ -64,6 +64,8 @@ def _members(scenario: Scenario) -> Idle:
                 yield place, cohort, key, "herding members hear only votes"
         if type(sensor) is Gaussian and not counted:
             yield place, sensor, "criterion", "these rules weigh confidence, and not votes"
+        if type(sensor) is Diffusion and not herds and all(rule.votes_only for rule in rules):
+            yield place, sensor, "confidence_delay", "none of these rules weighs confidence"
         if isinstance(sensor, Diffusion) and len(set(sensor.qualities)) == 1:
             yield place, sensor, "quality_weights", "there is only one quality"
 

@@ -172,7 +172,8 @@ class Diffusion(Sensor):
         """±quality for each replicate group."""
         if len(self.qualities) == 1:
             return world.state * self.qualities[0]
-        return self._quality_at(quantiles) * world.state
+        qualities = self._quality_at(quantiles)
+        return np.multiply(qualities, world.state, out=qualities)
 
     def sense(self, world: World, rng: np.random.Generator) -> Opinion:
         quantiles, llr = self.quantiles(world, rng), None
@@ -184,8 +185,10 @@ class Diffusion(Sensor):
             vote = sign(position > 0)
         last = position
         if not is_always(self.confidence_delay, 0):
-            mean, spread = self._afterwards(self.multiples(world, quantiles), position, time)
-            last, llr = mean + spread * normals(rng, world.size), None
+            last, llr = (
+                self._carried_on(self.multiples(world, quantiles), position, time, rng),
+                None,
+            )
         if llr is None:
             llr = self.llr(last, time + self.confidence_delay)
         if not is_always(self.non_decision_time, 0):
@@ -215,17 +218,21 @@ class Diffusion(Sensor):
             time = np.where(time > self.deadline * (1 - 1e-14), self.deadline, time)
         return place * scale, time
 
-    def _afterwards(
-        self, multiple: Values, position: Values, time: Values
-    ) -> tuple[Values, Values]:
-        """The mean and sd of the evidence when confidence is read, given the path to the vote."""
-        delay, drift, noise = self.confidence_delay, multiple * self.drift, self.noise**2
-        if is_always(self.drift_sd, 0):
-            return position + drift * delay, np.sqrt(noise * delay)
-        # What the path showed of this decision's own drift carries over.
-        gain = self.drift_sd**2 / (noise + self.drift_sd**2 * time)
-        drift = drift + gain * (position - self.start - drift * time)
-        return position + drift * delay, np.sqrt(noise * delay * (1 + gain * delay))
+    def _carried_on(
+        self, multiples: Floats, position: Floats, time: Floats, rng: np.random.Generator
+    ) -> Floats:
+        from abm.numerics.kernels import fresh_key
+        from abm.sensors.diffusion_llr import carried_on
+
+        traits = self._for_paths(position.shape)
+        return carried_on(fresh_key(rng), multiples, position, time, self.confidence_delay, traits)
+
+    def _for_paths(self, shape: tuple[int, ...]) -> tuple[Values, ...]:
+        """The traits as `diffusion_llr` takes them."""
+        traits = self.start, self.drift, self.noise**2, self.drift_sd**2
+        if not any(map(np.ndim, traits)):
+            return tuple(map(float, traits))
+        return tuple(np.broadcast_to(each, shape).flatten() for each in traits)
 
     def split(self, members: int) -> list[Self]:
         sensors = super().split(members)
@@ -255,19 +262,18 @@ class Diffusion(Sensor):
 
         A drift that varies makes σ² into σ² + drift_sd² t.
         """
-        from abm.sensors import wiener
+        from abm.sensors.diffusion_llr import llr
 
-        qualities, chances = self.mixture()
-        gain = self.drift / (self.noise**2 + _scaled(self.drift_sd**2, time))
-        gained = position if is_always(self.start, 0) else position - self.start
-        if qualities.size == 1:
-            return 2 * qualities[0] * gain * gained
-        evidence, budget = np.broadcast_arrays(gain * gained, gain * self.drift * time)
-        found = wiener.llr(evidence.ravel(), budget.ravel(), qualities, chances)
-        return found.reshape(evidence.shape)
+        shape = np.broadcast(
+            position, time, self.start, self.drift, self.noise, self.drift_sd
+        ).shape
+        paths = (x if np.shape(x) == shape else x + np.zeros(shape) for x in (position, time))
+        return llr(*map(np.ravel, paths), self._for_paths(shape), *self.mixture()).reshape(shape)
 
     def outcomes(self, given: Situation) -> list[Outcome]:
         """For each quality and side: the times at that bound, and the places at the deadline."""
+        from abm.sensors.diffusion_llr import afterwards
+
         met = self if given.shared_quality is None else self.at_quality(given.shared_quality)
         delayed, found = not is_always(self.confidence_delay, 0), []
         # With a delay, each of fewer endings is followed by a range of further evidence.
@@ -278,9 +284,12 @@ class Diffusion(Sensor):
                     chances, time = chance * each.chance, np.asarray(each.time)
                     position = np.asarray(each.llr)
                     if delayed:
-                        mean, spread = self._afterwards(given.state * quality, position, time)
+                        own = given.state * quality * self.drift, self.noise**2, self.drift_sd**2
+                        mean, spread = afterwards(
+                            position - self.start, time, self.confidence_delay, *own
+                        )
                         scores, weights = replace(given, correlation=0.0).noise()
-                        position, chances = mean + spread * scores, chances * weights
+                        position, chances = position + mean + spread * scores, chances * weights
                     llr = self.llr(position, time + self.confidence_delay)
                     found.append(Outcome(chances, each.vote, llr, time + self.non_decision_time))
         return found

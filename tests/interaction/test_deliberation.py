@@ -163,9 +163,10 @@ def test_a_cascade_of_two_matches_small_time_steps():
         x[live], times[live] = here, when
 
     traits = {"drift": drift, "bound": bound, "noise": noise}
-    scenario = talkers("cascade", "complete", prior=1, sensor="diffusion", **traits)
-    pool = stepped(scenario, 100_000).pools["consensus"]
-    assert mean_is(x[:, 1] > 0, np.mean(pool.views[:, 1] > 0))
+    scenario = talkers("cascade", "complete", sensor="diffusion", **traits)
+    model = stepped(scenario, 100_000)
+    pool = model.pools["consensus"]
+    assert mean_is(x[:, 1] > 0, np.mean(pool.views[:, 1] == model.world.state))
     assert mean_is(times[:, 1], pool.times[:, 1].mean())
     assert mean_is(times[:, 0] == times[:, 1], pool.cascades[2] / 100_000)
 

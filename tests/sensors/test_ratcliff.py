@@ -59,7 +59,9 @@ def test_draws_match_the_listed_outcomes_and_confidence_is_calibrated(traits, ta
             yes * (1 - yes) / own.sum()
         )
         for figure in (lambda x: x.time, lambda x: x.time * x.vote, lambda x: np.tanh(x.llr / 4)):
-            assert mean_is(figure(seen)[own], sum(np.sum(x.chance * figure(x)) for x in listed), 1e-9)
+            assert mean_is(
+                figure(seen)[own], sum(np.sum(x.chance * figure(x)) for x in listed), 1e-9
+            )
     surprise = (states > 0) - expit(seen.llr)
     for weight in (np.tanh(seen.llr), seen.vote * seen.time):
         assert abs(np.mean(surprise * weight)) <= SIGMAS * np.sqrt(

@@ -18,7 +18,7 @@ from abm.server.chart import Chart, ChartAxis
 from abm.server.controls import Control
 from abm.server.live import Live
 from abm.server.markup import INK, NEITHER, NO, YES, card, grid, join, legend, side, tag
-from abm.server.observer import Decision
+from abm.server.observer import Decision, first
 from abm.server.tabs.base import Tab
 from abm.server.tabs.decision import banner
 from abm.views.page import table_of
@@ -46,7 +46,7 @@ class Course:
         if isinstance(self.pool, CascadePool):
             return self.pool.waves[0]
         assert isinstance(self.pool, InTurn)
-        return np.argsort(self.pool.order[:, 0]) + 1
+        return np.argsort([first(seats) for seats in self.pool.order]) + 1
 
     @cached_property
     def moments(self) -> np.ndarray:
@@ -71,7 +71,7 @@ class Course:
         """What the member whose turn it is sensed and said, and what the votes so far reveal."""
         if not isinstance(self.pool, InTurn) or not turn:
             return ""
-        seat, words = self.pool.order[turn - 1, 0], {1: "yes", -1: "no", 0: "nothing"}
+        seat, words = first(self.pool.order[turn - 1]), {1: "yes", -1: "no", 0: "nothing"}
         own, said = words[self.decision.votes[seat]], words[self.pool.views[0, seat]]
         name, link = self.decision.members[seat].agent.name, "and" if own == said else "but"
         text = f"{name} sensed {own}, {link} says {said}."
