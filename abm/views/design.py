@@ -29,7 +29,7 @@ def _certainty(answer: Data) -> str:
     low, high = answer["value_interval"]
     if high is None:
         return f"{answer['method']}: {label(low)} or more"
-    if answer["method"] == "exact":
+    if answer["method"] == "exact" and not ("flat" in answer and high > low):
         return "exact"
     return f"{answer['method']}: {label(low)}" + (f" to {label(high)}" if high > low else "")
 
@@ -74,7 +74,8 @@ def page(data: Data) -> Page:
         stats = [number(each[name], digits) for name in (*costs, "loss")]
         rates = [share(each["power"]), share(each["false_alarm_rate"])]
         rates += [number(each["mean_time"]) for _ in timed]
-        rows.append([rule, label(each["value"]), *stats, *rates, _certainty(each)])
+        value = "any" if each.get("flat") else label(each["value"])
+        rows.append([rule, value, *stats, *rates, _certainty(each)])
     parts: list[str | Table] = [_question(data), Table([*columns, "certainty"], rows)]
     if data["trials"]:
         how = f"up to {data['trials']:,} trials a value, seed {data['seed']}"

@@ -203,20 +203,24 @@ class Least(Cheapest):
             self.see(value, read[self.rule])
         return bool(read)
 
-    def _best(self) -> Any:
-        """The smallest of those that lose least."""
+    def _equal_best(self) -> list[Any]:
         losses = {
             value: reading.at("loss")
             for value, reading in self.seen.items()
             if not (self.hopeless(reading) or self.targets.missed(reading, "likely"))
         }
         least = min(losses.values(), default=0)
-        return min((x for x in losses if losses[x] <= least + _ROUNDING * abs(least)), default=None)
+        return sorted(x for x in losses if losses[x] <= least + _ROUNDING * abs(least))
+
+    def _best(self) -> Any:
+        """Among equals the smallest, or on a continuous scale one well inside their range."""
+        equals = self._equal_best()
+        return equals[len(equals) // 2 if self.continuous else 0] if equals else None
 
     def _next_between(self) -> float | None:
-        """The middle of the wider gap beside the best value, until both are narrow."""
+        """The middle of the wider gap beside the best value, until those are narrow or flat."""
         values, best = sorted(self.seen), self._best()
-        if best is None:
+        if best is None or len(self._equal_best()) > 4:
             return None
         place = values.index(best)
         further = max(values[max(place - 1, 0) : place + 2], key=lambda each: abs(each - best))
