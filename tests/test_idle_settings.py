@@ -99,7 +99,8 @@ def test_a_setting_changes_a_figure_or_is_remarked_on(key, value, scenario):
     remarked = f".{key.rpartition('.')[2]} has no effect" in " ".join(after.pop("notes", []))
     before.pop("notes", None)
     assert remarked or before != after
-    if remarked and key != "world.shared_quality":  # which changes only how qualities are drawn
+    redrawn = key in ("world.shared_quality", "members.a.confidence_delay")  # to the same effect
+    if remarked and not redrawn:
         assert [x["loss"] for x in before["rules"].values()] == [
             x["loss"] for x in after["rules"].values()
         ]

@@ -53,7 +53,7 @@ class Herd(InTurn):
         member = model.members[seat]
         traits, skill = member.traits, member.known_skill(self._rule)
         opinion = member.opinion.judged_by(skill)
-        _note(self.ballots[seat], member.believe(np.array(opinion.llr, float)), opinion.vote)
+        _note(self.ballots[seat], member.believe(np.array(opinion.llr, float)), opinion.vote, NUDGE)
         known: Any = 0.0, 0.0
         if type(traits.sensor).sense is Accuracy.sense:
             known = skill.llr(_BOTH).squeeze()
@@ -124,9 +124,9 @@ def _log_cdf() -> Floats:
 
 
 @compiled
-def _note(own: Floats, llr: Floats, vote: Signs) -> None:
+def _note(own: Floats, llr: Floats, vote: Signs, nudge: float) -> None:
     for i in range(own.size):
-        own[i] = llr[i] + NUDGE * vote[i]
+        own[i] = llr[i] + nudge * vote[i]
 
 
 @compiled(inline="always")
