@@ -114,7 +114,11 @@ def test_compiled_code_reads_nothing_of_ours_that_the_stamp_leaves_out():
         ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): ast.parse(source)
         for path, source in compiled_sources().items()
     }
-    assert {"abm.numerics.kernels", "abm.sensors.lines", "abm.sensors.wiener"} <= stamped.keys()
+    assert {
+        "abm.numerics.kernels",
+        "abm.sensors.lines",
+        "abm.sensors.diffusion.wiener",
+    } <= stamped.keys()
     for name, tree in stamped.items():
         unstamped = set()
         for node in tree.body:

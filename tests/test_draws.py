@@ -73,8 +73,8 @@ def test_tabled_paths_are_like_those_drawn_one_by_one(stop, monkeypatch):
 
 @pytest.mark.parametrize("drift", [0, 1, 30])
 def test_tabled_times_are_quantiles_of_the_series(drift):
-    from abm.sensors.passage import Process
-    from abm.sensors.tabled_paths import _Ending
+    from abm.sensors.diffusion.passage import Process
+    from abm.sensors.diffusion.tabled_paths import _Ending
 
     def density(time):
         odd = np.arange(-81, 82, 4) + 2

@@ -98,7 +98,8 @@ def test_precision_and_design_reach_a_rare_state():
 @pytest.mark.parametrize("prior", [0.5, 0.1])
 def test_a_large_constant_in_the_losses_changes_no_comparison(accuracy, prior):
     plain = group(["majority", "bayes"], prior=prior, count=3, accuracy=accuracy)
-    raised = {f"loss.{key}": value + 1e12 for key, value in plain.loss.to_dict(True).items()}
+    matrix = {key: value for key, value in plain.loss.to_dict(True).items() if key != "time"}
+    raised = {f"loss.{key}": value + 1e12 for key, value in matrix.items()}
     results = [abm.run(each) for each in (plain, plain.with_changes(raised))]
     assert results[1].rules["bayes"]["difference"] == results[0].rules["bayes"]["difference"]
     said = [each.conclusion.partition("per decision, ")[2].split()[0] for each in results]

@@ -14,8 +14,8 @@ from abm.interaction.talk import DeliberationPool
 from abm.numerics.arrays import Array, Signs, Values, is_always
 from abm.numerics.kernels import compiled
 from abm.sensors import Diffusion
-from abm.sensors.diffusion_llr import log_likelihood, terms
-from abm.sensors.pieces import PATH, TRAITS, bound_at, catch_up, draws_from, goes_on, plan
+from abm.sensors.diffusion.evidence import log_likelihood, terms
+from abm.sensors.diffusion.pieces import PATH, TRAITS, bound_at, catch_up, draws_from, goes_on, plan
 from abm.world import World, normals
 
 # Evidence is in units of each member's noise. `push` is the evidence that a unit of llr is worth.

@@ -6,7 +6,7 @@ the way, whatever the drift was.
 
 import numpy as np
 
-from abm.sensors.passage import untouched
+from abm.sensors.diffusion.passage import untouched
 
 _CELLS = 48
 

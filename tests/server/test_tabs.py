@@ -71,6 +71,8 @@ def test_names_stay_text(tab, brief):
         ("predator-detection", {"rules": None}),
         ("worse-than-chance", {"rules": None}),
         ("network-consensus", {}),
+        ("how-many-to-ask", {"world.prior": 0.3}),
+        ("wait-for-the-slowest", {}),
     ],
 )
 def test_the_heavier_pan_is_the_verdict(tab, name, changes):
@@ -93,7 +95,7 @@ def test_paths_end_in_the_votes_and_times_shown(tab, cue):
     page = tab("diffusion-confidence", {"members.observers.deadline": 1} | cue)
     rows = sound(page.view).findall(".//tr")[1:]
     for member, row in zip(page.live.decision.members, rows, strict=True):
-        times, evidence = trace(page.live, member)
+        ((times, evidence),) = trace(page.live, member)
         assert ("yes" if evidence[-1] > 0 else "no") in "".join(row[2].itertext())
         assert f"{times[-1]:.2f}" == row[3].text
         assert abs(evidence[-1]) == 1 or times[-1] == 1
@@ -177,3 +179,44 @@ def test_the_learning_curve_grows_and_a_jump_finishes_the_life(tab):
     assert last["known-weights"] < last["log-odds"] < last["majority"]
     whole = page.live.stats["rules"]
     assert page.do("step").live.stats["rules"] == whole  # a life in progress would bias them
+
+
+def test_the_race_is_shown_arrival_by_arrival_up_to_each_verdict(tab):
+    page = tab("how-many-to-ask").do("view", name="Race")
+    votes, decision = page.live.decision.votes, page.live.decision
+    stop = 1 + np.flatnonzero(np.maximum(np.cumsum(votes > 0), np.cumsum(votes < 0)) == 3)[0]
+    assert "Has heard 0 of 21, and waits" in page.view
+    for _ in range(stop):
+        page.do("step")
+    assert page.live.decision is decision
+    assert f"Has heard {stop} of 21, and stopped at time {stop}." in page.view
+
+
+def test_turns_are_shown_one_by_one(tab):
+    page = tab("herding", {"members.queue.accuracy": [0.7, 0.8, 0.9], "members.queue.count": 3})
+    page.do("view", name="Network").do("step")
+    seat = page.live.model.pools["consensus"].order[0, 0]
+    llr = page.live.decision.votes[seat] * np.log([7 / 3, 4, 9][seat])
+    assert f"queue.{seat + 1} sensed" in page.view and f"an llr of {llr:.3g}." in page.view
+
+
+def test_paths_begin_at_the_start_and_end_on_the_closing_bound_of_this_case(tab):
+    traits = {"start": 0.3, "collapse": 0.5, "non_decision_time": 0.2, "confidence_delay": 0.4}
+    changes = {f"members.observers.{key}": value for key, value in traits.items()}
+    changes["cases.wide"] = {"share": 1, "members": {"observers": {"bound": 2}}}
+    page = tab("diffusion-confidence", changes)
+    assert "The case is <b>wide</b>" in page.view
+    for member in page.live.decision.members:
+        (times, evidence), (later, more) = trace(page.live, member)
+        bounds = 2 * np.exp(-0.5 * (times - 0.2))
+        assert (times[0], evidence[0], abs(evidence[-1])) == pytest.approx((0.2, 0.3, bounds[-1]))
+        assert np.all(np.abs(evidence[:-1]) < bounds[:-1])
+        assert (later[-1] - times[-1], more[0]) == pytest.approx((0.4, evidence[-1]))
+
+
+def test_kinds_of_case_and_updates_have_controls(tab):
+    page = tab().set("cases", True).set("cases.tricky.members.experts.accuracy", "0.4")
+    assert page.scenario.to_dict()["cases"]["tricky"]["members"] == {"experts": {"accuracy": 0.4}}
+    page.set("deliberation", True).set("deliberation.network.graph", "cliques")
+    page.set("deliberation.order", "together").set("deliberation.update", "herding")
+    assert not page.message and page.controls["deliberation.order"]["value"] == "in-turn"

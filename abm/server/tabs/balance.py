@@ -56,19 +56,25 @@ def parties(decision: Decision) -> list[Party]:
     return found
 
 
-def blocks(live: Live, label: str, groups: list[Party]) -> list[Block]:
-    """What lies on one rule's pans. The heavier pan is its verdict, unless lots are drawn."""
-    pool, rule = live.model.pools[label], live.model.rules[label]
-    ballots = live.decision.ballots[label]
-    if isinstance(pool, DeliberationPool):
-        counts = {view: int(np.sum(pool.views[0] == view)) for view in (1, -1)}
-        return [Block(f"{n:,} after talk", n * view, side(view)) for view, n in counts.items() if n]
+def counted(live: Live, label: str) -> np.ndarray:
+    """Each member's ballot under one rule, or 0 if the rule did not count it."""
+    pool, ballots = live.model.pools[label], live.decision.ballots[label]
     if isinstance(pool, Strongest):
         ballots = np.where(np.abs(ballots) >= np.abs(ballots).max() - pool.tolerance, ballots, 0)
         if np.count_nonzero(ballots) > 1 and 0 < live.decision.verdicts[label] < 1:
             ballots = np.sign(ballots)  # each of the equals has one lot
     if isinstance(pool, Early):
         ballots = np.where(pool.heard(0), ballots, 0)
+    return ballots
+
+
+def blocks(live: Live, label: str, groups: list[Party]) -> list[Block]:
+    """What lies on one rule's pans. The heavier pan is its verdict, unless lots are drawn."""
+    pool, rule = live.model.pools[label], live.model.rules[label]
+    if isinstance(pool, DeliberationPool):
+        counts = {view: int(np.sum(pool.views[0] == view)) for view in (1, -1)}
+        return [Block(f"{n:,} after talk", n * view, side(view)) for view, n in counts.items() if n]
+    ballots = counted(live, label)
     found = []
     if pool.threshold:
         name = "threshold" if isinstance(rule, Evidence) else "prior and costs"

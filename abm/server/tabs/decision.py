@@ -9,8 +9,8 @@ from abm.interaction import Learning
 from abm.pools import Strongest
 from abm.server.live import Live
 from abm.server.markup import card, grid, join, side, tag, word
-from abm.server.observer import Decision, first
-from abm.server.tabs.balance import Party, balance, parties, weighing
+from abm.server.observer import first
+from abm.server.tabs.balance import Party, balance, counted, parties, weighing
 from abm.server.tabs.base import Tab
 from abm.server.tabs.senses import senses
 from abm.views.page import Table, number
@@ -114,9 +114,9 @@ def _rule(live: Live, label: str, groups: list[Party], stats: Stats) -> Markup:
     )
 
 
-def _weights(decision: Decision, label: str, group: Party) -> float:
+def _weights(ballots: np.ndarray, group: Party) -> float:
     with np.errstate(invalid="ignore"):  # opposed certainties cancel
-        total = decision.ballots[label][group.members].sum() * group.vote
+        total = ballots[group.members].sum() * group.vote
     return 0.0 if np.isnan(total) else float(total)
 
 
@@ -127,7 +127,8 @@ def _bar(share: float, paint: str, text: str) -> Markup:
 
 def _members(live: Live, groups: list[Party]) -> Table:
     decision, rules = live.decision, live.model.rules
-    weights = np.array([[_weights(decision, label, x) for label in rules] for x in groups])
+    ballots = [counted(live, label) for label in rules]
+    weights = np.array([[_weights(each, x) for each in ballots] for x in groups])
     sizes = np.abs(weights)
     most = np.where(np.isfinite(sizes), sizes, 0).max(axis=0) + 1e-300
     rows: list[list[str]] = []

@@ -102,12 +102,14 @@ def _race(label: str, pool: Early, now: float, end: float) -> Markup:
     for side, paint in ((1, INK),) if pool.by_side else ((1, YES), (-1, NO)):
         chart.level(side * goal, paint)
     shown, until = times <= now, min(now, times[-1])
-    for curve, paint in zip(curves[:, shown], (YES, NO) if pool.by_side else (INK,), strict=True):
-        chart.line(np.append(np.repeat(times[shown], 2)[1:], until), np.repeat(curve, 2), paint)
-        chart.dots(until, curve[-1], paint, 5)
+    steps = np.append(np.repeat(times[shown], 2)[1:], until)
+    looks = ((YES, 4), (NO, 2)) if pool.by_side else ((INK, 2),)  # so that equal counts both show
+    for curve, (paint, width) in zip(curves[:, shown], looks, strict=True):
+        chart.line(steps, np.repeat(curve, 2), paint, stroke_width=width)
+        chart.dots(until, curve[-1], paint, 2 + 1.2 * width)
     count = int(shown.sum()) - 1
     about = f"Has heard {count:,} of {len(pool.ballots):,}, and "
     about += f"stopped at time {times[-1]:.3g}." if now >= times[-1] else "waits for more."
     return card(
-        label, about + " The dashes are enough.", chart, legend(names, [YES, NO][: len(names)])
+        label, about + " It stops at the dashes.", chart, legend(names, [YES, NO][: len(names)])
     )

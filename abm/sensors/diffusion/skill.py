@@ -9,25 +9,61 @@ from scipy.special import expit, exprel, ndtr
 
 from abm.numerics.arrays import Floats, Values, is_always
 from abm.numerics.quadrature import fejer
-from abm.sensors.passage import Process
+from abm.opinion import NEARLY_ONE, Skill
+from abm.sensors.diffusion import MOST_SHAPES, SHAPING, Diffusion
+from abm.sensors.diffusion.passage import Process
 
-_NODES, _REACH = 128, 10.0
+_NODES, _REACH, _MOST_INTEGRALS = 128, 10.0, 4096
 _KNOTS = (24, 10, 5, 4)
 """The fewest along each trait that is interpolated, when there are 1, 2, 3 or more."""
 
 
-def has_closed_form(process: Process) -> bool:
-    """Whether `chance_of_yes` takes no quadrature."""
+def skill_of(sensor: Diffusion) -> Skill:
+    """For traits that are numbers or arrays."""
+    varying = {
+        key: values
+        for key, values in sensor.traits().items()
+        if key in ("drift", "drift_sd", *SHAPING) and np.size(values) > 1 and np.ptp(values)
+    }
+    if _has_closed_form(sensor.process(1.0)) or not _are_too_many(sensor, varying):
+        errors = _errors(sensor)
+    else:
+        alike = sensor.replacing(np.ndarray, lambda values: float(values.flat[0]))
+        errors = _interpolated(lambda x: np.array(_errors(alike.model_copy(update=x))), varying)
+    rates = [1 - each for each in errors]
+    tiny = max(map(np.max, rates)) > NEARLY_ONE
+    return Skill(rates[0], rates[-1], errors=(errors[0], errors[-1]) if tiny else None)
+
+
+def _are_too_many(sensor: Diffusion, traits: dict[str, Floats]) -> bool:
+    shapes = np.broadcast(0, *(values for key, values in traits.items() if key in SHAPING)).size
+    if shapes > MOST_SHAPES and not is_always(sensor.collapse, 0):
+        return True
+    return np.broadcast(0, *traits.values()).size > _MOST_INTEGRALS
+
+
+def _errors(sensor: Diffusion) -> Any:
+    """The chance of a miss, and that of a false alarm if it differs."""
+    mixture = list(zip(*sensor.mixture(), strict=True))
+    misses = sum(x * _chance_of_yes(sensor.process(y).mirrored()) for y, x in mixture)
+    if is_always(sensor.start, 0):
+        return [np.clip(misses, 0, 0.5)]
+    alarms = sum(x * _chance_of_yes(sensor.process(-y)) for y, x in mixture)
+    return [np.clip(each, 0, 1) for each in (misses, alarms)]
+
+
+def _has_closed_form(process: Process) -> bool:
+    """Whether `_chance_of_yes` takes no quadrature."""
     if process.is_plain or not process.bounded:
         return True
     steady = is_always(process.collapse, 0) and is_always(process.drift_sd, 0)
     return steady and is_always(process.deadline, np.inf)
 
 
-def chance_of_yes(process: Process) -> Values:
+def _chance_of_yes(process: Process) -> Values:
     """Of stopping above 0."""
     pull, time = process.drift, process.deadline
-    if not has_closed_form(process):
+    if not _has_closed_form(process):
         spread: dict[str, Any] = {
             key: np.expand_dims(x, -1) for key, x in vars(process).items() if np.ndim(x)
         }
@@ -64,7 +100,7 @@ def _above(process: Process) -> Floats:
     return total + np.sum((high - low) * weights * density, axis=-1)
 
 
-def interpolated(
+def _interpolated(
     chances: Callable[[dict[str, Floats]], Floats], traits: dict[str, Floats]
 ) -> Floats:
     """Chances that are smooth in some traits, for more values than quadrature has time for.

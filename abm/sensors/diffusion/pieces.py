@@ -12,7 +12,7 @@ import numpy as np
 from abm.numerics.arrays import Floats, Values
 from abm.numerics.draws import normal_pair
 from abm.numerics.kernels import compiled, fresh_key, uniform
-from abm.sensors.wiener import inverse_gaussian
+from abm.sensors.diffusion.wiener import inverse_gaussian
 
 TRAITS = [(name, float) for name in ("velocity", "start", "bound", "collapse", "deadline")]
 PATH = np.dtype([(name, float) for name in ("since", "position", "until", "next_position")])

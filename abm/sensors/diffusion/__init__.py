@@ -1,4 +1,8 @@
-"""A member who gathers noisy evidence over time (Marshall §4)."""
+"""A member who gathers noisy evidence over time (Marshall §4).
+
+Paths are drawn by `tabled_paths`, `wiener` or `pieces`, whichever is quickest, and `evidence` gives
+their llr. `skill` and `listing` calculate from the densities of `passage` and `collapsing`.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,18 +18,18 @@ from abm.numerics.arrays import Floats, Values, is_always, sign
 from abm.opinion import NEARLY_ONE, Opinion, Skill
 from abm.outcomes import Outcome, Situation
 from abm.sensors.base import Sensor
-from abm.sensors.passage import Process
+from abm.sensors.diffusion.passage import Process
 from abm.task import Task
 from abm.world import World, normals
 
 if TYPE_CHECKING:
-    from abm.sensors.tabled_paths import TabledPaths
+    from abm.sensors.diffusion.tabled_paths import TabledPaths
 
 FASTEST_COLLAPSE = 1000
 """For collapse × (bound / noise)², up to which the densities are checked."""
-MOST_SHAPES, _MOST_INTEGRALS = 64, 4096
-"""Beyond so many shapes of collapsing bounds, or so many members, a skill is interpolated."""
 SHAPING = ("noise", "bound", "start", "collapse", "deadline")
+MOST_SHAPES = 64
+"""Beyond so many of collapsing bounds, which those traits set, a skill is interpolated."""
 _WORTH_A_TABLE, _MOST_TABLES = 2**15, 16
 Sizes = Annotated[
     tuple[Annotated[float, Field(ge=0, le=LARGEST)], ...], Field(min_length=1, max_length=100)
@@ -126,7 +130,7 @@ class Diffusion(Sensor):
         return self.model_copy(update={"qualities": (quality,), "quality_weights": None})
 
     def _quality_at(self, quantile: Floats) -> Floats:
-        from abm.sensors import wiener
+        from abm.sensors.diffusion import wiener
 
         return wiener.pick(quantile, self.quality_steps(), self.mixture()[0])
 
@@ -199,7 +203,7 @@ class Diffusion(Sensor):
 
     def _stopped(self, multiples: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Where and when each path stops."""
-        from abm.sensors import pieces, wiener
+        from abm.sensors.diffusion import pieces, wiener
 
         own, (scale, unit), size = self.process(multiples), self.units, multiples.size
         drift = np.asarray(own.drift)
@@ -222,13 +226,13 @@ class Diffusion(Sensor):
         self, multiples: Floats, position: Floats, time: Floats, rng: np.random.Generator
     ) -> Floats:
         from abm.numerics.kernels import fresh_key
-        from abm.sensors.diffusion_llr import carried_on
+        from abm.sensors.diffusion.evidence import carried_on
 
         traits = self._for_paths(position.shape)
         return carried_on(fresh_key(rng), multiples, position, time, self.confidence_delay, traits)
 
     def _for_paths(self, shape: tuple[int, ...]) -> tuple[Values, ...]:
-        """The traits as `diffusion_llr` takes them."""
+        """The traits as `evidence` takes them."""
         traits = self.start, self.drift, self.noise**2, self.drift_sd**2
         if not any(map(np.ndim, traits)):
             return tuple(map(float, traits))
@@ -262,7 +266,7 @@ class Diffusion(Sensor):
 
         A drift that varies makes σ² into σ² + drift_sd² t.
         """
-        from abm.sensors.diffusion_llr import llr
+        from abm.sensors.diffusion.evidence import llr
 
         shape = np.broadcast(
             position, time, self.start, self.drift, self.noise, self.drift_sd
@@ -271,90 +275,14 @@ class Diffusion(Sensor):
         return llr(*map(np.ravel, paths), self._for_paths(shape), *self.mixture()).reshape(shape)
 
     def outcomes(self, given: Situation) -> list[Outcome]:
-        """For each quality and side: the times at that bound, and the places at the deadline."""
-        from abm.sensors.diffusion_llr import afterwards
+        from abm.sensors.diffusion import listing
 
-        met = self if given.shared_quality is None else self.at_quality(given.shared_quality)
-        delayed, found = not is_always(self.confidence_delay, 0), []
-        # With a delay, each of fewer endings is followed by a range of further evidence.
-        listing = replace(given, fineness=given.fineness / 3) if delayed else given
-        for quality, chance in zip(*met.mixture(), strict=True):
-            for ending in self._endings(given.state * quality, listing):
-                for each in ending.separated() if delayed else [ending]:
-                    chances, time = chance * each.chance, np.asarray(each.time)
-                    position = np.asarray(each.llr)
-                    if delayed:
-                        own = given.state * quality * self.drift, self.noise**2, self.drift_sd**2
-                        mean, spread = afterwards(
-                            position - self.start, time, self.confidence_delay, *own
-                        )
-                        scores, weights = replace(given, correlation=0.0).noise()
-                        position, chances = position + mean + spread * scores, chances * weights
-                    llr = self.llr(position, time + self.confidence_delay)
-                    found.append(Outcome(chances, each.vote, llr, time + self.non_decision_time))
-        return found
-
-    def _endings(self, multiple: float, given: Situation) -> Iterator[Outcome]:
-        """Outcomes with the position in place of the llr, and no time but that of gathering."""
-        upper, (scale, unit) = self.process(multiple), self.units
-
-        def ending(chances: Floats, side: int, place: Values, time: Values) -> Outcome:
-            place, time = np.broadcast_arrays(side * place * scale, time * unit, chances)[:2]
-            return Outcome(chances, side, place, time)
-
-        for side, own in ((1, upper), (-1, upper.mirrored())):
-            if own.bounded:
-                logs, weights = given.between(*np.log(own.times(given.reach)))
-                time = np.exp(logs)
-                yield ending(weights * time * own.time_density(time), side, own.bound(time), time)
-            if self.deadline is not None:
-                place, weights = given.between(*own.places(given.reach))
-                yield ending(weights * own.place_density(place), side, place, own.deadline)
+        return list(listing.outcomes(self, given))
 
     def skill(self, task: Task) -> Skill:
-        if self._is_fixed:
-            return _skill_of(tuple(self.__dict__.items()))
-        return self._skill()
+        from abm.sensors.diffusion.skill import skill_of
 
-    def _skill(self) -> Skill:
-        from abm.sensors import endings
-
-        varying = {key: x for key, x in self.traits().items() if np.size(x) > 1 and np.ptp(x)}
-        varying = {x: y for x, y in varying.items() if x in ("drift", "drift_sd", *SHAPING)}
-        if endings.has_closed_form(self.process(1.0)) or not self._are_too_many(varying):
-            errors = self._errors()
-        else:
-            alike = self.replacing(np.ndarray, lambda values: float(values.flat[0]))
-            errors = endings.interpolated(
-                lambda traits: np.array(alike.model_copy(update=traits)._errors()), varying
-            )
-        misses, alarms = errors[0], errors[int(not is_always(self.start, 0))]
-        right = 1 - misses
-        rates = right, right if is_always(self.start, 0) else 1 - alarms
-        return Skill(
-            *rates, errors=(misses, alarms) if max(map(np.max, rates)) > NEARLY_ONE else None
-        )
-
-    def _are_too_many(self, traits: dict[str, Floats]) -> bool:
-        shapes = [values for key, values in traits.items() if key in SHAPING]
-        if (
-            shapes
-            and not is_always(self.collapse, 0)
-            and np.broadcast(0, *shapes).size > MOST_SHAPES
-        ):
-            return True
-        return np.broadcast(0, *traits.values()).size > _MOST_INTEGRALS
-
-    def _errors(self) -> Any:
-        """The chance of a miss, and that of a false alarm if it differs."""
-        from abm.sensors.endings import chance_of_yes
-
-        mixture = list(zip(*self.mixture(), strict=True))
-        misses = sum(x * chance_of_yes(self.process(y).mirrored()) for y, x in mixture)
-        if is_always(self.start, 0):
-            return [np.clip(misses, 0, 0.5)]
-        alarms = sum(x * chance_of_yes(self.process(-y)) for y, x in mixture)
-        return [np.clip(each, 0, 1) for each in (misses, alarms)]
+        return _fixed_skill(tuple(self.__dict__.items())) if self._is_fixed else skill_of(self)
 
     def drifted(self, change: Values) -> Self:
         return self.model_copy(update={"drift": np.minimum(self.drift * np.exp(change), LARGEST)})
@@ -366,12 +294,14 @@ def _scaled(trait: Values, factor: Values) -> Values:
 
 
 @lru_cache(1024)
-def _skill_of(keys: tuple[tuple[str, Any], ...]) -> Skill:
-    return Diffusion.model_construct(**dict(keys))._skill()
+def _fixed_skill(keys: tuple[tuple[str, Any], ...]) -> Skill:
+    from abm.sensors.diffusion.skill import skill_of
+
+    return skill_of(Diffusion.model_construct(**dict(keys)))
 
 
 @lru_cache(4 * _MOST_TABLES)
 def _tabled(keys: tuple[tuple[str, Any], ...]) -> "TabledPaths":
-    from abm.sensors.tabled_paths import TabledPaths
+    from abm.sensors.diffusion.tabled_paths import TabledPaths
 
     return TabledPaths(Diffusion.model_construct(**dict(keys)))

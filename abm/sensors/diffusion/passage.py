@@ -74,7 +74,7 @@ class Process:
         if is_always(self.collapse, 0):
             first = first_touch(self.start, time)
         else:
-            from abm.sensors import collapsing
+            from abm.sensors.diffusion import collapsing
 
             first = collapsing.first_touch(self.start, self.collapse, time)
         return self._free(bound, time) * ((1 - self.start) / time + self.collapse * bound) * first
@@ -93,7 +93,7 @@ class Process:
             return free
         if is_always(self.collapse, 0):
             return free * untouched(self.start, place, self.deadline)
-        from abm.sensors import collapsing
+        from abm.sensors.diffusion import collapsing
 
         return free * collapsing.untouched(self.start, self.collapse, self.deadline, place)
 

@@ -14,7 +14,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import expit, zeta
 
 from abm.numerics.arrays import Floats, Values
-from abm.sensors import passage
+from abm.sensors.diffusion import passage
 
 _STEP = 0.04
 _SETTLED = 8.0

@@ -25,7 +25,7 @@ from abm.numerics.draws import (
 )
 from abm.numerics.kernels import fresh_key, uniform
 from abm.numerics.quadrature import quantiles
-from abm.sensors.passage import Process
+from abm.sensors.diffusion.passage import Process
 
 if TYPE_CHECKING:
     from abm.sensors.diffusion import Diffusion
