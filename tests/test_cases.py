@@ -141,3 +141,9 @@ def test_a_scenario_with_kinds_survives_saving(tmp_path):
 def test_a_slip_is_named(cases, message):
     with pytest.raises(abm.InputError, match=message):
         group(tables={"cases": cases}, count=3, accuracy=0.8)
+
+
+def test_one_member_s_evidence_takes_its_own_value_from_a_kind_s_list():
+    scenario = group(tables=hard(0.5, d_prime=[0.2, 1]), count=2, sensor="gaussian", d_prime=2)
+    found = abm.evidence(scenario, thresholds=[1], member="all.2").to_dict()
+    assert found["thresholds"][0]["power"] == pytest.approx((ndtr(1) + ndtr(0.5)) / 2, 1e-3)

@@ -121,6 +121,13 @@ def test_the_best_member_keeps_nobody_waiting_for_the_others():
     assert takes(seen, time) and seen["exact_loss"] == pytest.approx(expit(-2) + time, rel=1e-6)
 
 
+def test_the_best_member_s_time_is_its_own_beside_members_who_draw_their_traits():
+    weak = DIFFUSION | {"count": 2, "drift": {"distribution": "uniform", "low": 0, "high": 0.1}}
+    members = {"a": weak, "b": DIFFUSION | {"bound": 2}}
+    seen = sampled({"seed": 1, "rules": ["best-member"], "members": members}, 5000)
+    assert takes(seen["rules"]["best-member"], 4 * np.tanh(1))
+
+
 @pytest.mark.parametrize(
     "members",
     [

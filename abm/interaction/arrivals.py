@@ -130,7 +130,7 @@ class Followed(Strongest):
 
     def __init__(self, model: "GroupModel") -> None:
         super().__init__(model.replicates, len(model.members))
-        self._members, self._seats = model.members, iter(range(len(model.members)))
+        self._members, self._voters = model.members, 0
         self._waits: Floats | None = None
         """Among timed members: the greatest strength, how many have it, and their total time."""
 
@@ -140,9 +140,10 @@ class Followed(Strongest):
 
     def add_votes(self, vote: Signs, if_yes: Values, if_no: Values) -> None:
         super().add_votes(vote, if_yes, if_no)
-        self._time(next(self._seats), if_yes)
+        self._time(self._voters, if_yes)
 
     def _time(self, seat: int, ballot: Values) -> None:
+        self._voters += 1
         opinion = getattr(self._members[seat], "opinion", None)
         if opinion is not None and opinion.time is not None:
             if self._waits is None:

@@ -138,6 +138,18 @@ class Cases(Interaction):
                 cases.append(Case(case, share))
         return VariedCohort.of(cohort, tuple(cases))
 
+    def for_one(self, cohort: str, index: int) -> "Cases":
+        """The same kinds, for one member who is taken out of the group."""
+
+        def narrowed(kind: Kind) -> Kind:
+            traits = kind.members.get(cohort, {})
+            own = {key: x[index] if np.ndim(x) else x for key, x in traits.items()}
+            return kind.model_copy(update={"members": {cohort: own}})
+
+        return self.model_copy(
+            update={"by_name": {x: narrowed(y) for x, y in self.by_name.items()}}
+        )
+
     def obstacle(self, rule: Rule) -> None:
         """Given the kind, members are independent again; `Group` averages over it."""
 

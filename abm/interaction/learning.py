@@ -11,6 +11,7 @@ from abm.config.settings import Share
 from abm.interaction import learning_curves
 from abm.interaction.base import Interaction, Summary
 from abm.interaction.records import Record
+from abm.interaction.stopping import Sequential
 from abm.opinion import Skill
 from abm.rules import (
     BestMember,
@@ -112,6 +113,8 @@ class Learning(Interaction):
         bare = all(type(each.sensor) is Accuracy for each in cohorts)
 
         def scale_free(rule: Rule) -> bool:
+            if isinstance(rule, Sequential) or (rule.needs and scenario.task.bias != 0):
+                return False
             if isinstance(rule, Evidence):
                 return bare and rule.threshold == 1
             at_zero = scenario.task.bias == 0 or isinstance(rule, BestMember | CostWeighted)

@@ -176,7 +176,7 @@ class Herding(Update):
     def pool(self, model: "GroupModel", rule: Rule, talk: "Deliberation") -> Pool:
         from abm.interaction.herding import Herd
 
-        _refuse_own_view(self)
+        _refuse_what_it_would_ignore(self, model, {"weigh"})
         return Herd(model, rule)
 
 
@@ -193,15 +193,9 @@ class Cascade(Update):
     def pool(self, model: "GroupModel", rule: Rule, talk: "Deliberation") -> Pool:
         from abm.interaction.cascade import CascadePool
 
-        _refuse_own_view(self)
-        _refuse_what_a_cascade_would_ignore(model)
+        _refuse_what_it_would_ignore(self, model, _FORMING_A_VOTE)
         traits = [member.traits for member in model.members]
         return CascadePool(model.world, model.this_life["graphs"], traits, model.stream("cascade"))
-
-
-def _refuse_own_view(update: Update) -> None:
-    if type(update).view is not Update.view:
-        raise InputError(f"update '{update.kind}': never calls `view`; subclass abm.Update instead")
 
 
 def _against_a_cascade(scenario: "Scenario") -> str | None:
@@ -222,12 +216,14 @@ def _against_a_cascade(scenario: "Scenario") -> str | None:
     return None
 
 
-def _refuse_what_a_cascade_would_ignore(model: "GroupModel") -> None:
-    """Its members decide inside one compiled loop, which calls none of their methods."""
-    hooks = {f"on_{method}" for method in _FORMING_A_VOTE}
+def _refuse_what_it_would_ignore(update: Update, model: "GroupModel", methods: set[str]) -> None:
+    """Its members decide inside compiled loops, which call none of these methods."""
+    if type(update).view is not Update.view:
+        raise InputError(f"update '{update.kind}': never calls `view`; subclass abm.Update instead")
+    ignored = methods | {f"on_{method}" for method in methods}
     for own in {type(each) for each in (*model.members, *model.interactions)}:
-        if not is_built_in(own) and (changed := overridden(own) & (_FORMING_A_VOTE | hooks)):
+        if not is_built_in(own) and (changed := overridden(own) & ignored):
             raise InputError(
-                f"{model.setup.source}: deliberation.update: cannot be 'cascade': it draws its own "
-                f"paths, and would ignore {own.__name__}.{min(changed)}; choose another update"
+                f"{model.setup.source}: deliberation.update: cannot be '{update.kind}': it forms its "
+                f"own votes, and would ignore {own.__name__}.{min(changed)}; choose another update"
             )

@@ -159,3 +159,12 @@ def test_a_lone_member_of_a_cascade_is_the_same_as_without_one():
 def test_what_has_no_meaning_is_refused(keys, message):
     with pytest.raises(abm.InputError, match=message):
         talking(count=3, sensor="diffusion", drift=1, bound=1, **keys)
+
+
+def test_herding_refuses_a_member_whose_weighing_it_would_ignore():
+    class Shy(abm.Member):
+        def weigh(self, rule):
+            return 0 * super().weigh(rule)
+
+    with pytest.raises(abm.InputError, match=r"would ignore Shy\.weigh"):
+        sampled(talking("herding", count=3, accuracy=0.7, agent=Shy), 10)

@@ -196,7 +196,7 @@ def _candidates(base: Scenario, key: str, values: Any) -> tuple[list[Any], bool]
         return sorted(set(found)), not (axis.rows or axis.whole)
     if takes_whole_numbers(base, key):
         return list(range(1 + (FURTHEST_SLOW if base.world.correlation else FURTHEST))), False
-    if allows(-1.5):
+    if allows(-1.5) or allows(-0.001):
         raise InputError(f"{key}: may be negative, so give a range, as in --vary {key}=-2:2")
     if allows(1.5) or allows(1000.0):
         scan = [0.0, *(float(f"{x:.3g}") for x in np.geomspace(1e-3, 1e6, 136))]

@@ -9,7 +9,7 @@ from abm import validity
 from abm.config.errors import InputError, suggest
 from abm.engine.sampling import Observer, Sampler
 from abm.experiments.evidence.bayes_factors import BayesFactors
-from abm.interaction import Deliberation
+from abm.interaction import Cases, Deliberation
 from abm.numerics.arrays import Array
 from abm.numerics.tally import Tally
 from abm.pools import Pool, Sum
@@ -36,6 +36,9 @@ def pooling(scenario: Scenario, member: str | None) -> Scenario:
         if not own:
             alone = scenario.members[name].members()[index].model_copy(update={"count": 1})
             update["members"] = {name: alone}
+            if cases := Cases.of(scenario):
+                tables = scenario.tables | {cases.kind: cases.for_one(name, index)}
+                scenario = scenario.model_copy(update={"tables": tables})
     elif Deliberation.of(scenario):
         raise InputError(
             f"{scenario.source}: deliberation: a group that talks ends with views, not with one "

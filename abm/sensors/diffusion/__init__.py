@@ -4,8 +4,7 @@ Paths are drawn by `tabled_paths`, `wiener` or `pieces`, whichever is quickest, 
 their llr. `skill` and `listing` calculate from the densities of `passage` and `collapsing`.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
@@ -15,7 +14,7 @@ from pydantic import Field, PrivateAttr, model_validator
 from abm.config.errors import BadKey
 from abm.config.traits import LARGEST, NonNegative, OptionalPositive, Positive, Real, ends_of
 from abm.numerics.arrays import Floats, Values, is_always, sign
-from abm.opinion import NEARLY_ONE, Opinion, Skill
+from abm.opinion import Opinion, Skill
 from abm.outcomes import Outcome, Situation
 from abm.sensors.base import Sensor
 from abm.sensors.diffusion.passage import Process
