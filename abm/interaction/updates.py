@@ -224,6 +224,6 @@ def _refuse_what_it_would_ignore(update: Update, model: "GroupModel", methods: s
     for own in {type(each) for each in (*model.members, *model.interactions)}:
         if not is_built_in(own) and (changed := overridden(own) & ignored):
             raise InputError(
-                f"{model.setup.source}: deliberation.update: cannot be '{update.kind}': it forms its "
-                f"own votes, and would ignore {own.__name__}.{min(changed)}; choose another update"
+                f"{model.setup.source}: deliberation.update: cannot be '{update.kind}': it forms "
+                f"its own votes, and would ignore {own.__name__}.{min(changed)}; choose another"
             )
