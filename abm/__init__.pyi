@@ -30,6 +30,7 @@ from .outcomes import Situation as Situation
 from .panels import FitResult as FitResult
 from .panels import decide as decide
 from .panels import fit as fit
+from .panels.classifier import PanelClassifier as PanelClassifier
 from .panels.simulate import simulate_votes as simulate_votes
 from .pools import Pool as Pool
 from .rules import Rule as Rule

@@ -18,6 +18,7 @@ SUITES = (
     "server",
     "panels",
     "truth",
+    "spending",
     "interaction",
     "everything",
 )

@@ -28,6 +28,10 @@ Costs = Annotated[
         help="A cost or the prevalence in use, such as loss.false_negative=5 or world.prior=0.1.",
     ),
 ]
+ReferralCost = Annotated[
+    float | None,
+    Option(metavar="C", help="What an expert costs for one case, in the units of the losses."),
+]
 Columns = Annotated[
     list[str] | None,
     _reading(
@@ -58,6 +62,15 @@ def fit(
         Path | None, Option(metavar="FILE", help="A second table, of each case's truth.")
     ] = None,
     changes: Costs = None,
+    keep: Annotated[int | None, Option(metavar="K", help="Keep the best K members.")] = None,
+    prices: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Each member's price: keep those of least loss plus price."),
+    ] = None,
+    referral_cost: ReferralCost = None,
+    check: Annotated[
+        int | None, Option(metavar="N", help="Pick N cases to get the truth for next.")
+    ] = None,
     columns: Columns = None,
     positive: Positive = None,
     abstain: Abstain = None,
@@ -67,7 +80,9 @@ def fit(
     ignore: Ignore = None,
     as_member: AsMember = None,
     sheet: Sheet = None,
-    seed: Annotated[int, Option(min=0, help="Deals the cases into folds.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, help="Deals the cases into folds, and draws those to check.")
+    ] = 0,
     as_json: o.Json = False,
     out: o.Out = None,
     overwrite: o.Overwrite = False,
@@ -81,6 +96,10 @@ def fit(
         votes,
         truth=truth,
         changes=costs,
+        keep=keep,
+        prices=prices,
+        referral_cost=referral_cost,
+        check=check,
         columns=named,
         positive=positive,
         abstain=abstain,
@@ -107,6 +126,7 @@ def decide(
         bool, Option("--explain", help="Give each vote a row, with its part in the decision.")
     ] = False,
     changes: Costs = None,
+    referral_cost: ReferralCost = None,
     columns: Columns = None,
     positive: Positive = None,
     abstain: Abstain = None,
@@ -134,6 +154,7 @@ def decide(
         rule=rule,
         explain=explain,
         changes=o.read_changes(changes),
+        referral_cost=referral_cost,
         columns=_read_columns(columns),
         positive=positive,
         abstain=abstain,
@@ -150,7 +171,7 @@ def decide(
         o.tell(f"Saved {out / 'decisions.csv'}")
     if as_json:
         rows = table.astype(object).where(table.notna(), None).to_dict("records")
-        sys.stdout.write(files.to_json({"format": files.FORMAT, "decisions": rows}))
+        sys.stdout.write(files.to_json({"format": files.FORMAT, **table.attrs, "decisions": rows}))
     else:
         sys.stdout.write(files.to_csv(table))
 

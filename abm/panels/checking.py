@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import chdtri
+from scipy.special import chdtri, entr
 
 from abm.panels.logistic import regress
 from abm.panels.records import infer
@@ -90,6 +90,24 @@ def _weights(signs: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarr
         (found @ features).round(4), return_inverse=True, return_counts=True
     )
     chance = isotonic_regression(np.bincount(level, known) / cases, weights=cases).x[level]
+    chance = _with_even_tail(chance, known)
     # The lowest strata have too few checked cases to speak for the rest.
     seen = chance >= np.sort(chance[known])[min(_FEWEST_TO_SPEAK, known.sum()) - 1]
     return known / np.where(seen, chance, 1), ~seen & ~known
+
+
+def _with_even_tail(chance: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """With the lowest strata made one, up to the first that was checked more often beyond chance.
+
+    Even a random sample leaves gaps, which an isotonic fit takes for cases that cannot be checked.
+    """
+    level = np.unique(chance, return_inverse=True)[1]
+    cases, checked = np.bincount(level), np.bincount(level, known)
+
+    def misfit(checked: np.ndarray, cases: np.ndarray) -> np.ndarray:
+        return 2 * cases * (entr(checked / cases) + entr(1 - checked / cases))
+
+    together = misfit(checked.cumsum(), cases.cumsum())
+    differs = np.diff(together) - misfit(checked, cases)[1:] > _BEYOND_CHANCE**2
+    tail = level <= np.argmax(differs)
+    return np.where(tail, known[tail].mean(), chance)

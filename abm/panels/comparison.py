@@ -63,6 +63,8 @@ class Comparison:
     recommended: str
     followed: np.ndarray
     """The decisions from making the recommendation afresh without each case, and following it."""
+    llr: np.ndarray
+    """The recalibrated evidence on the same cases, likewise held out."""
     forecasts: dict[str, np.ndarray]
     """The held-out chance of being positive, by rule, for the cases with truth."""
 
@@ -97,6 +99,7 @@ def compare(
     verdicts = {rule: whole.verdicts(rule) for rule in panel.rules}
     # Reweighting starts from the chances that suit this table, not the place of use.
     chance, forecast = expit(whole.pooled + logit(panel.prevalence)), np.zeros(len(votes.cases))
+    llr = whole.llr.copy()
     # Where nothing was checked the loss is a floor, so take the surer of the two fitted chances.
     surer = checking.unseen & ((panel_fit.positive - chance) * (chance - 0.5) > 0)
     chance[surer] = panel_fit.positive[surer]
@@ -109,21 +112,23 @@ def compare(
         chance[held], forecast[held] = expit(
             np.add([part.pooled, part.llr], logit(without.prevalence))
         )
+        llr[held] = part.llr
         for rule, each in verdicts.items():
             each[held] = part.verdicts(rule)
     scorer = ImputingScorer(chance, votes.truth, checking, costs)
     forecasts = {RECALIBRATED: forecast[votes.known]} if checking.by_votes else {}
-    return Comparison(checking, scorer, verdicts, RECALIBRATED, verdicts[RECALIBRATED], forecasts)
+    followed = verdicts[RECALIBRATED]
+    return Comparison(checking, scorer, verdicts, RECALIBRATED, followed, llr, forecasts)
 
 
-def deal(votes: Votes, seed: int) -> np.ndarray:
-    """Each case's fold, or -1 for a case with no truth.
+def deal(votes: Votes, seed: int, scored: np.ndarray | None = None) -> np.ndarray:
+    """Each case's fold, or -1 for one that is not `scored`: by default, one with no truth.
 
     Folds are not stratified: that would tell each fit how many held-out cases are positive.
     """
-    known = np.random.default_rng(seed).permutation(votes.in_order(votes.known))
+    order = votes.in_order(votes.known if scored is None else scored)
     folds = np.full(len(votes.cases), -1)
-    folds[known] = np.arange(known.size) % FOLDS
+    folds[np.random.default_rng(seed).permutation(order)] = np.arange(order.size) % FOLDS
     return folds
 
 
@@ -177,6 +182,5 @@ def _cross_validate(
     }
     odds = logit(np.mean(truth > 0))
     forecasts = {rule: expit(joined(each) + odds) for rule, each in evidence.items()}
-    return Comparison(
-        checking, whole, verdicts, choose(verdicts, truth, whole), followed, forecasts
-    )
+    recommended, llr = choose(verdicts, truth, whole), joined(evidence[RECALIBRATED])
+    return Comparison(checking, whole, verdicts, recommended, followed, llr, forecasts)

@@ -83,9 +83,7 @@ def find_copies(votes: Votes, checked: np.ndarray) -> list[Copies]:
 def _pair_correlations(votes: Votes, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each two of these members, the correlation of their votes and their shared cases."""
     if (step := 1 + int(np.sum(np.minimum(votes.sizes, seats.size) ** 2) // _MOST_PAIRS)) > 1:
-        spread = np.zeros(len(votes.cases), bool)
-        spread[by_name(votes.cases)[::step]] = True
-        votes = votes.only(spread)
+        votes = votes.only(votes.every(step))
     place = np.full((3, votes.seats), -1, np.int32)
     place[:2, seats] = np.arange(2 * seats.size).reshape(-1, 2).T
     counts = np.zeros((seats.size, seats.size, 2, 2), np.int32)

@@ -11,14 +11,17 @@ import pandas as pd
 
 from abm.config.errors import InputError, some, suggest
 from abm.config.kinds import as_kind
+from abm.panels.budget import Budget
 from abm.panels.evaluation import PanelEvaluation
-from abm.panels.fitting import FitResult
 from abm.panels.panel import DIGITS, RECALIBRATED
+from abm.panels.prevalence import of_batch
+from abm.panels.referral import referred
+from abm.panels.result import FitResult
 from abm.panels.silence import with_silences
 from abm.panels.storage import Fitted
 from abm.panels.tables import Known, Named, Options, Several, TablesLike, VoteTable, read_votes
 from abm.panels.votes import Votes, by_name
-from abm.task import Costs
+from abm.task import Costs, Task
 
 
 def decide(
@@ -28,6 +31,7 @@ def decide(
     rule: str | None = None,
     explain: bool = False,
     changes: Mapping[str, Any] | None = None,
+    referral_cost: float | None = None,
     columns: Named | None = None,
     positive: Several = None,
     abstain: Several = None,
@@ -41,7 +45,8 @@ def decide(
 ) -> pd.DataFrame:
     """A row for each case, in order of id: its `decision` (1 or 0) and `probability` of yes.
 
-    If a DataFrame's index is what names its cases, the result has that index and its order.
+    If a DataFrame's index is what names its cases, the result has that index and its order. Its
+    `attrs` hold the batch's `prevalence`, `prevalence_interval` and `prevalence_differs`.
 
     Parameters
     ----------
@@ -53,11 +58,13 @@ def decide(
         In place of the recommended one.
     explain
         Give each vote a row, with its `ballot` and whether it `carried` the decision.
+    referral_cost
+        In place of the fit's. With either, a column `refer` marks the cases to send to an expert.
     changes, columns, positive, abstain, repeats, where, members_in, ignore, as_member, sheet
         As for `fit`. The panel remembers all but `where` and `sheet`.
     tell
-        Gets any notes on the table. Without it, those on strangers and missing confidence become
-        warnings.
+        Gets any notes on the table. Without it, those on strangers, missing confidence and a
+        changed prevalence become warnings.
 
     Examples
     --------
@@ -75,32 +82,53 @@ def decide(
     name = as_kind(rule) if rule else fitted.recommended if wanted == task else RECALIBRATED
     if name not in learned.rules:
         raise InputError(f"--rule: this panel has no '{rule}'; {suggest(name, learned.rules)}")
+    cost = Budget.of(referral_cost=referral_cost).referral_cost
+    cost = fitted.referral_cost if cost is None else cost
     options = Options.of(
         columns, positive, abstain, repeats, where, members_in, ignore, as_member, sheet
     )
     read = read_votes(votes, options, known=Known(fitted.labels, fitted.habits, learned.members))
     if learned.calibration:
         learned.calibration.check_scale(read)
-    if tell is None:
-        for note in _cautions(fitted, read):
+    table, evaluation = evaluate(fitted, read, wanted)
+    batch = of_batch(evaluation, fitted.yardstick)
+    cautions, about_batch = _cautions(fitted, read, table), _about_batch(batch, wanted.prior)
+    if tell is not None:
+        tell("\n".join([*table.notes, *cautions, about_batch]))
+    else:
+        for note in [*cautions, about_batch] if batch["prevalence_differs"] else cautions:
             warnings.warn(note, stacklevel=2)
-    elif notes := read.notes + _cautions(fitted, read):
-        tell("\n".join(notes))
 
-    table = _heard(fitted, read)
-    evaluation = PanelEvaluation(replace(learned, task=wanted), table.seated(learned.members))
     decisions = evaluation.decisions(name).astype(int)
     # Rounding must not turn a near certainty into a claim of one.
     edge = 10.0**-DIGITS * (0 < wanted.prior < 1)
     chance = evaluation.probability.clip(edge, 1 - edge).round(DIGITS)
     found = pd.DataFrame({"case": table.cases, "decision": decisions, "probability": chance})
+    if cost is not None:
+        found["refer"] = referred(decisions, evaluation.llr, wanted, cost).astype(int)
     if table.index is None:
         found = found.iloc[by_name(table.cases)]
     if explain:
         found = found.join(_explained(table, evaluation, name, decisions))
+    found.attrs = batch
     if table.index is None:
         return found.reset_index(drop=True)
     return found.set_axis(table.index[found.index].set_names([None] * table.index.nlevels))
+
+
+def evaluate(fitted: Fitted, read: VoteTable, task: Task) -> tuple[VoteTable, PanelEvaluation]:
+    """The answers that count, and the panel meeting them."""
+    table, panel = _heard(fitted, _of_kept(fitted, read)), replace(fitted.panel, task=task)
+    return table, PanelEvaluation(panel, table.seated(panel.members))
+
+
+def _of_kept(fitted: Fitted, table: VoteTable) -> VoteTable:
+    """Without the answers of members who were dropped, since the rule was fitted to the others."""
+    dropped = np.append(pd.Index(table.members, dtype=object).isin(fitted.dropped), False)
+    if not dropped.any():
+        return table
+    note = f"Not kept by the fit, so not counted: {some(table.names(dropped))}."
+    return replace(table.cast_by(~dropped), notes=[*table.notes, note])
 
 
 def _heard(fitted: Fitted, table: VoteTable) -> VoteTable:
@@ -134,14 +162,30 @@ def _explained(
     return each.iloc[np.lexsort([np.argsort(by_name(table.members))[table.member], -towards])]
 
 
-def _cautions(fitted: Fitted, votes: Votes) -> list[str]:
+def _cautions(fitted: Fitted, votes: Votes, heard: Votes) -> list[str]:
     panel, notes = fitted.panel, []
     if strangers := sorted(set(votes.members) - set(panel.members)):
         notes.append(f"Not in the panel, so taken to be typical of it: {some(strangers)}.")
     if quiet := sorted(set(panel.members[list(fitted.silences)]) - set(votes.members)):
         notes.append(f"Silent on every case, which counts as evidence: {some(quiet)}.")
-    if not fitted.silences and (silent := sorted(np.delete(votes.cases, votes.case))):
+    if not fitted.silences and (silent := sorted(np.delete(heard.cases, heard.case))):
         notes.append(f"Decided by the prevalence and costs alone, having no votes: {some(silent)}.")
     if panel.calibration and votes.confidence is None:
         notes.append("There is no confidence here, so each member's usual one is assumed.")
     return notes
+
+
+def _about_batch(batch: dict[str, Any], prior: float) -> str:
+    if batch["prevalence"] is None:
+        return "These votes say too little to tell how common positives are."
+    share, (low, high) = batch["prevalence"], batch["prevalence_interval"]
+    said = f"The prevalence in this batch is {share:.3g} ({low:.3g} to {high:.3g})."
+    if not batch["prevalence_differs"]:
+        return said
+    # A prior of 0 or 1 would leave the votes no say.
+    better = share if 0 < share < 1 else (low + high) / 2
+    return (
+        f"{said} That plainly differs from the {prior:.3g} assumed, so the probabilities are too "
+        f"{'high' if share < prior else 'low'}. If the members err as they did, decide again with "
+        f"--set world.prior={better:.3g}."
+    )

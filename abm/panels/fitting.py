@@ -1,31 +1,32 @@
 """`abm fit`: learn from a table of votes, and say which rule to use."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from abm.config.errors import InputError, some
-from abm.experiments.estimates import as_row
-from abm.experiments.result import Result
-from abm.io import files
-from abm.panels import diagnostics, sharing, storage
+from abm.panels import keeping
+from abm.panels.budget import Budget, whole_number
 from abm.panels.checking import Checking
-from abm.panels.comparison import BASELINE, Comparison, compare
-from abm.panels.conclusion import conclusion, findings
+from abm.panels.comparison import compare
 from abm.panels.copies import find_copies
-from abm.panels.panel import DIGITS, PanelFit
+from abm.panels.panel import PanelFit
+from abm.panels.result import FitResult
 from abm.panels.silence import lacks_quiet_cases, telling_silences, with_silences
-from abm.panels.tables import Named, Options, Several, TablesLike, TruthLike, VoteTable, read_votes
+from abm.panels.tables import (
+    Named,
+    Options,
+    PricesLike,
+    Several,
+    TablesLike,
+    TruthLike,
+    VoteTable,
+    read_prices,
+    read_votes,
+)
 from abm.task import Costs, Loss
-from abm.views import fit as views
-from abm.views.page import Page
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def fit(
@@ -33,6 +34,10 @@ def fit(
     *,
     truth: TruthLike | None = None,
     changes: Mapping[str, Any] | None = None,
+    keep: int | None = None,
+    prices: PricesLike | None = None,
+    referral_cost: float | None = None,
+    check: int | None = None,
     columns: Named | None = None,
     positive: Several = None,
     abstain: Several = None,
@@ -43,7 +48,7 @@ def fit(
     as_member: Several = None,
     sheet: Several = None,
     seed: int = 0,
-) -> "FitResult":
+) -> FitResult:
     """Estimate each member's skill, rank the rules by their loss, and recommend one.
 
     Parameters
@@ -55,6 +60,15 @@ def fit(
         Each case's truth, if `votes` has no column of it: a table, or values by case or by row.
     changes
         The costs and the prevalence, as in {"loss.false_negative": 5, "world.prior": 0.1}.
+    keep
+        Keep the best so many members, and fit the rule to them alone.
+    prices
+        The price of one answer from each member, in the units of the losses: a table or a
+        dictionary. Keeps the set with the least loss plus price, of at most `keep` members.
+    referral_cost
+        The cost of having an expert settle a case. `decide` then marks those to refer.
+    check
+        Pick so many cases to get the truth for next.
     columns
         Your headers by their role, as in {"member": "judge"}, or their places from 1.
     positive
@@ -72,7 +86,7 @@ def fit(
     sheet
         The sheet of a workbook, or several.
     seed
-        Deals the cases into folds.
+        Deals the cases into folds, and draws those to check.
 
     Examples
     --------
@@ -81,12 +95,21 @@ def fit(
     True
     """
     costs = Costs(Loss()).with_changes(changes)
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"seed: must be a whole number from 0 up, not {seed!r}")
+    budget = Budget.of(keep, referral_cost, check)
     options = Options.of(
         columns, positive, abstain, repeats, where, members_in, ignore, as_member, sheet
     )
     read = _with_unvoted(read_votes(votes, options, truth))
+    if prices is not None:
+        each, notes = read_prices(prices, read.members)
+        budget, read = replace(budget, prices=each), replace(read, notes=read.notes + notes)
+    return fit_table(read, costs, budget, seed)
+
+
+def fit_table(read: VoteTable, costs: Costs, budget: Budget, seed: int) -> FitResult:
+    """The same, from a table that has been read."""
+    seed = whole_number("seed", seed, 0)
+    budget.refuse_beyond(read)
     silences = telling_silences(read)
     table = with_silences(read, silences)
     if not table.known.any() and (len(table.members) < 3 or table.sizes.max() < 2):
@@ -97,7 +120,10 @@ def fit(
     checking = Checking.of(table)
     panel_fit = PanelFit.of(table, costs, checking, find_copies(table, table.known & checking.fair))
     comparison = compare(table, panel_fit, costs, checking, seed)
-    return FitResult(read, silences, table, panel_fit, comparison, int(seed))
+    kept = None
+    if budget.chooses:
+        kept = keeping.keep(table, panel_fit.panel, comparison, costs, budget, seed)
+    return FitResult(read, silences, table, panel_fit, comparison, seed, budget, kept)
 
 
 def _with_unvoted(table: VoteTable) -> VoteTable:
@@ -115,144 +141,3 @@ def _with_unvoted(table: VoteTable) -> VoteTable:
         return table
     note = f"Truth not used, for cases that are not in the table: {some(sorted(table.unvoted))}."
     return replace(table, notes=[*table.notes, note])
-
-
-@dataclass(frozen=True, repr=False)
-class FitResult(Result):
-    """What `fit` found. Give it to `decide`, or `save` it with its `panel.json`.
-
-    Parameters
-    ----------
-    table
-        The table, as it was read.
-    silences, votes
-        By seat, the vote that a member's silence stands for; and the table with those put in.
-    panel_fit, comparison
-        What was learned from it, and how each rule did.
-    seed
-        What dealt the cases into folds.
-
-    Examples
-    --------
-    >>> len(abm.fit(abm.simulate_votes("experts-and-novices", 500)).members)
-    5
-    """
-
-    table: VoteTable
-    silences: Mapping[int, int]
-    votes: VoteTable
-    panel_fit: PanelFit
-    comparison: Comparison
-    seed: int
-
-    @property
-    def recommended(self) -> str:
-        """The rule that `decide` will use."""
-        return self.comparison.recommended
-
-    @cached_property
-    def fitted(self) -> storage.Fitted:
-        """Just what `panel.json` keeps, so that saving it changes no decision."""
-        whole = storage.Fitted(
-            self.panel_fit.panel,
-            self.recommended,
-            self.table.meanings,
-            self.table.habits,
-            self.silences,
-        )
-        return storage.Fitted.from_dict(whole.to_dict())
-
-    @property
-    def rules(self) -> dict[str, dict[str, Any]]:
-        """Each rule's figures, from the least loss to the most."""
-        return {rule: dict(stats) for rule, stats in self.comparison.ranking.items()}
-
-    @property
-    def members(self) -> pd.DataFrame:
-        """One row for each member."""
-        return diagnostics.members(self.votes, self.panel_fit)
-
-    @cached_property
-    def shared_errors(self) -> dict[str, Any]:
-        """The correlation between members, and the loss of a majority against its size."""
-        panel_fit, panel = self.panel_fit, self.panel_fit.panel
-        votes, positive = self.votes.only(panel_fit.trusted), panel_fit.positive[panel_fit.trusted]
-        votes = votes if votes.vote.all() else votes.answers(np.flatnonzero(votes.vote))
-        found = sharing.correlation(votes, panel.skill, positive)
-        rho = found["correlation"] or 0.0
-        return found | {
-            "against": "truth" if votes.known.all() else "inferred truth",
-            "group_sizes": sharing.by_group_size(votes, panel.skill, positive, panel.task, rho),
-        }
-
-    def to_dict(self) -> dict[str, Any]:
-        votes, panel, comparison = self.votes, self.panel_fit.panel, self.comparison
-        rules, happened = self.rules, 1.0 * (votes.truth[votes.known] > 0)
-        rules["quorum"] |= {"votes": panel.quorum, "of": panel.size}
-        data = {
-            "format": files.FORMAT,
-            "cases": len(votes.cases),
-            "members": len(votes.members),
-            "votes": int(np.count_nonzero(self.table.vote)),
-            "abstentions": int(np.count_nonzero(self.table.vote == 0)),
-            "cases_with_truth": int(votes.known.sum()),
-            "seed": self.seed,
-            "prevalence": panel.prevalence,
-            "prior": panel.task.prior,
-            "loss": panel.task.loss.to_dict(resolved=True),
-            "basis": comparison.basis,
-            "unseen_cases": int(comparison.checking.unseen.sum()),
-            "doubt": panel.doubt,
-            "baseline": BASELINE,
-            "recommended": self.recommended,
-            "recommendation": comparison.recommendation,
-            "conclusion": conclusion(votes, comparison),
-            "rules": rules,
-            **self.shared_errors,
-            "reliability": {
-                rule: diagnostics.reliability(forecast, happened)
-                for rule, forecast in comparison.forecasts.items()
-            },
-            "confidence": diagnostics.stated_confidence(votes, self.panel_fit),
-            "panel": self.members.to_dict("records"),
-            "copies": panel.named_copies,
-            "labels": diagnostics.labels(votes, self.panel_fit),
-            "notes": votes.notes + findings(self.table, self.silences, panel),
-        }
-        return _rounded(data)
-
-    def to_frame(self) -> pd.DataFrame:
-        rules = _rounded(self.rules)
-        return pd.DataFrame([{"rule": rule} | as_row(each) for rule, each in rules.items()])
-
-    def page(self) -> Page:
-        return views.page(self.to_dict())
-
-    def plot(self) -> "Figure":
-        """The ranking of the rules."""
-        return views.ranking(self.to_dict())
-
-    def plots(self) -> "dict[str, Figure]":
-        return views.plots(self.to_dict())
-
-    def _data(self) -> dict[str, str]:
-        data, panel = self.to_dict(), self.fitted.panel
-        rho = data["correlation"] or 0.0
-        return super()._data() | {
-            "panel.json": files.to_json(self.fitted.to_dict()),
-            "scenario.toml": storage.scenario(panel, rho),
-            "recruits.toml": storage.recruits(panel, self.panel_fit.records.prior, rho),
-            "members.csv": files.to_csv(pd.DataFrame(data["panel"])),
-        }
-
-    def _long_page(self) -> Page:
-        return views.page(self.to_dict(), most_members=500)
-
-
-def _rounded(value: Any) -> Any:
-    """So that the order of the rows changes no digit."""
-    if isinstance(value, dict):
-        return {key: _rounded(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_rounded(each) for each in value]
-    return float(f"{value:.{DIGITS}g}") + 0.0 if isinstance(value, float) else value

@@ -96,7 +96,7 @@ class PanelFit:
             )
         prevalence = round(prevalence, DIGITS)
         task, size = costs.task(prevalence), votes.usual_size
-        quorum = _best_quorum(votes.yeses_out_of(size), size, positive, trusted, task)
+        quorum = best_quorum(votes, positive, trusted, task)
         panel = Panel(
             votes.members,
             task,
@@ -130,7 +130,7 @@ def _correct(
         share = inferred  # theirs says more about the choice than about the cases
     extra = calibration.extra_llr(known) if calibration else None
     pooling, llr = pooling.corrected(
-        known, records, proven, graded, extra, share, checking.by_votes
+        known, 1.0 * (known.truth > 0), records, proven, graded, extra, share, checking.by_votes
     )
     unseen = checking.unseen.mean()
     doubt = unseen * UNSEEN + (1 - unseen) * learn_doubt(llr, known.truth, share)
@@ -146,9 +146,11 @@ def _correct(
     return replace(pooling, intercept=intercept), prevalence, doubt
 
 
-def _best_quorum(
-    yeses: np.ndarray, size: int, positive: np.ndarray, trusted: np.ndarray, task: Task
-) -> int:
+def best_quorum(votes: Votes, positive: np.ndarray, trusted: np.ndarray, task: Task) -> int:
+    """The count of yeses, out of the usual number of votes, that loses least on `trusted` cases."""
+    size = votes.usual_size
+    yeses = votes.yeses_out_of(size)
+
     def below(weights: np.ndarray) -> np.ndarray:
         counts = np.bincount(yeses, weights * trusted, size + 1).cumsum()
         return np.append(0, counts)[: size + 1] / max(counts[-1], 1e-300)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from abm.opinion import Skill
@@ -84,6 +85,7 @@ class Pooling:
     def corrected(
         self,
         votes: Votes,
+        positive: np.ndarray,
         records: Records,
         proven: Records,
         graded: GradeRecords | None,
@@ -91,12 +93,11 @@ class Pooling:
         prevalence: float,
         chosen: bool,
     ) -> tuple[Self, np.ndarray]:
-        """Fitted to cases that all have their truth; also the llr that each would get if new.
+        """Fitted to cases that are `positive` or not; also the llr that each would get if new.
 
         The regression may move the ballots towards or away from equal weights, and from those
         `proven` by the truth alone. No case is scored by a record that includes it.
         """
-        positive = 1.0 * (votes.truth > 0)
 
         def parts(own: Skill, sure: Skill, vote: np.ndarray) -> np.ndarray:
             llr = own.llr(vote)
@@ -146,15 +147,26 @@ def pairs(votes: Votes, values: np.ndarray) -> np.ndarray:
 def prevalence_beyond(known: np.ndarray, unknown: np.ndarray, share: float, count: float) -> float:
     """The share of positives in all cases, from the llr of those with and without their truth.
 
-    That is the `share` among the known, unless the others plainly differ, as when test questions
-    are half positive and the rest are not. Then it is Saerens, Latinne & Decaestecker's (2002) EM,
-    with the `count` of known positives held fixed.
+    That is the `share` among the known, moved by as much as the others' probabilities differ from
+    theirs. If those plainly differ, as when test questions are half positive and the rest are not,
+    it is the likeliest share given the `count` of known positives.
     """
     seen, unseen = expit(known + logit(share)), expit(unknown + logit(share))
     error = np.concatenate([seen, unseen]).std() * np.sqrt(1 / seen.size + 1 / unseen.size)
     # Exactly half of a random sample is seldom positive.
     if abs(seen.mean() - unseen.mean()) <= (1.5 if 2 * count == seen.size else 3) * error:
-        return share
-    for _ in range(100):
-        share = (count + expit(unknown + logit(share)).sum() + 1) / (seen.size + unseen.size + 2)
-    return float(share)
+        rest = np.clip(share + unseen.mean() - seen.mean(), 0, 1)
+        return float(np.average([share, rest], weights=[seen.size, unseen.size]))
+    return likeliest_share(unknown, count, seen.size)
+
+
+def likeliest_share(llr: np.ndarray, positives: float = 0, known: int = 0) -> float:
+    """Of positives, in cases with this evidence and so many more `known` ones.
+
+    It is where Saerens, Latinne & Decaestecker's (2002) EM settles, by Laplace's rule of succession.
+    """
+
+    def excess(share: float) -> float:
+        return (positives + expit(llr + logit(share)).sum() + 1) / (known + llr.size + 2) - share
+
+    return float(brentq(excess, 0, 1))

@@ -22,6 +22,7 @@ class Scorer:
 
     def __init__(self, positive: np.ndarray, loss: Loss, prior: float | None) -> None:
         self.chances = positive, 1 - positive
+        self._cases = float(self.chances[0].sum()), float(self.chances[1].sum())
         share = float(positive.mean())
         wanted = share if prior is None else prior
         pairs = (wanted, share), (1 - wanted, 1 - share)
@@ -40,18 +41,31 @@ class Scorer:
         errors, apart = self._by_state(-more_yes, more_yes), more_yes * more_yes
         return self.prices.difference(verdicts.size, errors, (0, 0), self._by_state(apart, apart))
 
-    def _loss(self, verdicts: np.ndarray, moments: Moments) -> LossStats:
-        return self.prices.loss_stats(moments)
+    def mean(self, values: np.ndarray) -> float:
+        """Over the cases, as they are weighted."""
+        return float(np.dot(self.weights, self._by_state(values, values)) / values.size)
+
+    def _errors(self, missed: np.ndarray, alarmed: np.ndarray) -> Pair:
+        # Corrections that are weighted can overshoot.
+        misses, alarms = np.clip(self._by_state(missed, alarmed), 0, self._cases).tolist()
+        return misses, alarms
+
+    def _moments(self, missed: np.ndarray, alarmed: np.ndarray) -> Moments:
+        errors, squares = self._errors(missed, alarmed), self._by_state(missed**2, alarmed**2)
+        return self.prices.loss(missed.size, self._cases, errors, squares)
+
+    def loss(self, missed: np.ndarray, alarmed: np.ndarray) -> LossStats:
+        """From how much of a mistake each case brings if it is positive, and if it is negative."""
+        return self.prices.loss_stats(self._moments(missed, alarmed))
 
     def stats(self, verdicts: np.ndarray, baseline: np.ndarray) -> dict[str, Any]:
         """One rule's figures, named as `abm run` names them."""
-        cases = positives, negatives = float(self.chances[0].sum()), float(self.chances[1].sum())
-        # Corrections that are weighted can overshoot.
-        errors = misses, alarms = np.clip(self._by_state(1 - verdicts, verdicts), 0, cases).tolist()
-        squares = self._by_state((1 - verdicts) ** 2, verdicts**2)
+        cases = positives, negatives = self._cases
+        missed = 1 - verdicts
+        errors = misses, alarms = self._errors(missed, verdicts)
         right = np.dot(self.weights, np.subtract(cases, errors))
         return {
-            **self._loss(verdicts, self.prices.loss(verdicts.size, cases, errors, squares)),
+            **self.loss(missed, verdicts),
             "accuracy": float(right / verdicts.size),
             "power": 1 - misses / positives if positives > 1e-9 else None,
             "false_alarm_rate": alarms / negatives if negatives > 1e-9 else None,
@@ -84,15 +98,14 @@ class ImputingScorer(Scorer):
         """`swing` is how much each case that stands for others depends on its truth."""
         return replace(moments, squares=moments.squares + self._scatter @ swing**2)
 
-    def _loss(self, verdicts: np.ndarray, moments: Moments) -> LossStats:
+    def loss(self, missed: np.ndarray, alarmed: np.ndarray) -> LossStats:
         prices, (miss, alarm) = self.prices, self.prices.stakes
-        swing = np.subtract(*prices.bases) + miss - (miss + alarm) * verdicts[self._heavy]
-        moments = self._widened(moments, swing)
+        swing = miss * missed[self._heavy] - alarm * alarmed[self._heavy]
+        moments = self._widened(self._moments(missed, alarmed), np.subtract(*prices.bases) + swing)
         heaviest = self._checking.weight[self._heavy].max(initial=1)
         low, high = np.add(prices.least, moments.interval(0, prices.width * heaviest))
         # The model may overrate the mistakes on unseen cases, or miss those that members share.
-        yes = self._unseen @ verdicts
-        no = self._unseen.sum(axis=1) - yes
+        no, yes = self._unseen @ missed, self._unseen @ alarmed
         modelled = miss * no[0] + alarm * yes[1]
         by_chance = miss * no.sum() * self._prevalence + alarm * yes.sum() * (1 - self._prevalence)
         low, high = low - modelled / 2, high + _MOST_DOUBT * max(by_chance - modelled, 0)

@@ -9,6 +9,8 @@ from scipy.special import eval_hermitenorm, factorial, ndtri
 from abm.numerics import tails
 from abm.numerics.tally import Moments
 from abm.opinion import Skill
+from abm.panels.copies import counted_once
+from abm.panels.panel import Panel
 from abm.panels.pooling import pairs, states, surprise
 from abm.panels.votes import Votes
 from abm.task import Task
@@ -47,6 +49,23 @@ def correlation(votes: Votes, skill: Skill, positive: np.ndarray) -> dict[str, A
 
     middle, *ends = (solve(moments.mean + z * moments.standard_error) for z in (0, -1.96, 1.96))
     return {"correlation": middle, "correlation_interval": ends}
+
+
+def independent_members(votes: Votes, panel: Panel) -> float:
+    """What a case's voters are worth on average: copies once, over Kish's design effect."""
+    voters = counted_once(votes, panel.copies).add_up(np.ones(1))[votes.sizes > 0]
+    worth = voters / (1 + panel.pooling.overlap * (voters - 1))
+    return float(worth.mean()) if worth.size else 0.0
+
+
+def krippendorff_alpha(votes: Votes) -> float | None:
+    """Of yes and no. None if the cases that have two votes or more lack one of the answers."""
+    paired = votes.sizes > 1
+    yes, no = votes.yeses[paired], (votes.sizes - votes.yeses)[paired]
+    if not (yes.any() and no.any()):
+        return None
+    expected = float(yes.sum()) * no.sum() / (yes.sum() + no.sum() - 1)
+    return float(1 - np.sum(yes * no / (yes + no - 1)) / expected)
 
 
 def by_group_size(

@@ -20,11 +20,12 @@ from abm.panels.copies import Copies
 from abm.panels.grades import Grades
 from abm.panels.panel import DIGITS, MODEL_RULES, Panel
 from abm.panels.pooling import Pooling
+from abm.panels.prevalence import Yardstick
 from abm.panels.tables import Habits, Labels
 from abm.panels.votes import by_name
 from abm.task import Loss, Task
 
-FORMAT = 2
+FORMAT = 3
 LARGEST_FILE = 2**29
 _Rate = Annotated[float, Field(gt=0, lt=1)]
 _Number = Annotated[float, Field(ge=-1e15, le=1e15, allow_inf_nan=False)]
@@ -78,6 +79,10 @@ class _File(Settings):
     copies: list[_Copies]
     confidence_weight: _Number
     confidence: _Confidence | None
+    # Format 2 has none of these three.
+    dropped: tuple[str, ...] = ()
+    referral_cost: _Number | None = Field(default=None, ge=0)
+    yardstick: Yardstick | None = None
     newcomer: _Seat
     members: dict[str, _Seat]
 
@@ -106,6 +111,10 @@ class Fitted:
     habits: Habits
     silences: Mapping[int, int]
     """By seat, the vote that no answer stands for."""
+    dropped: tuple[str, ...]
+    """The members who were not kept, whose answers are not heard."""
+    referral_cost: float | None
+    yardstick: Yardstick | None
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of `panel.json`."""
@@ -138,6 +147,9 @@ class Fitted:
             "confidence_weight": _plain(pooling.confidence),
             "confidence": scale
             and {x: _plain(getattr(scale, x)) for x in _Confidence.model_fields},
+            "dropped": list(self.dropped),
+            "referral_cost": self.referral_cost,
+            "yardstick": self.yardstick and self.yardstick.model_dump(),
             "newcomer": seats[-1],
             "members": {panel.members[seat]: seats[seat] for seat in by_name(panel.members)},
         }
@@ -202,16 +214,26 @@ class Fitted:
             cure = suggest(saved.recommended, panel.rules)
             raise BadKey("recommended", f"is not one of this panel's rules; {cure}")
         silences = {seat: x.silence for seat, x in enumerate(seats[:-1]) if x.silence is not None}
-        return cls(panel, saved.recommended, saved.labels, saved.table, silences)
+        return cls(
+            panel,
+            saved.recommended,
+            saved.labels,
+            saved.table,
+            silences,
+            saved.dropped,
+            saved.referral_cost,
+            saved.yardstick,
+        )
 
 
-def scenario(panel: Panel, correlation: float) -> str:
-    """The panel's own members, all voting on every case."""
-    order = by_name(panel.members)
+def scenario(panel: Panel, kept: list[str], correlation: float) -> str:
+    """The members who are `kept`, all voting on every case."""
+    seats = {name: seat for seat, name in enumerate(panel.members)}
+    order = [seats[name] for name in kept]
     rates = {
         x: getattr(panel.skill, x)[order].round(6).tolist() for x in ("sensitivity", "specificity")
     }
-    comment = "How would the whole fitted panel do? Its members are in the order of members.csv."
+    comment = "How would the fitted panel do? Its members are in the order of members.csv."
     sweep = {"world.prior": {"from": 0.1, "to": 0.9, "steps": 5}}
     return _scenario(comment, "The fitted panel", panel.task, correlation, rates, sweep)
 

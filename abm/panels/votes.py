@@ -129,6 +129,17 @@ class Votes:
         places = np.flatnonzero(chosen)
         return places[by_name(self.cases[places])]
 
+    def names(self, seats: np.ndarray) -> list[str]:
+        """Of the members in the marked seats, in order."""
+        names = self.members[seats[:-1]]
+        return names[by_name(names)].tolist()
+
+    def every(self, step: int) -> np.ndarray:
+        """Marks one case in so many, by id."""
+        marked = np.zeros(len(self.cases), bool)
+        marked[by_name(self.cases)[::step]] = True
+        return marked
+
     def only(self, kept: np.ndarray) -> Self:
         """The votes on some of the cases."""
         if kept.all():
@@ -141,6 +152,10 @@ class Votes:
         """Some of the answers, and every case."""
         arrays = {name: getattr(self, name) for name in _BY_ANSWER}
         return replace(self, **{name: x[rows] for name, x in arrays.items() if x is not None})
+
+    def cast_by(self, heard: np.ndarray) -> Self:
+        """The answers from the seats that are `heard`, and every case."""
+        return self if heard.all() else self.answers(np.flatnonzero(heard[self.member]))
 
     def seated(self, members: np.ndarray) -> Self:
         """These votes as cast by another panel's members; anyone else takes the newcomer's seat."""

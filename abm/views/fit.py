@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from abm.views import spending
 from abm.views.page import Page, Table, interval, number
 from abm.views.style import COLOURS, figure, styled
 
@@ -30,23 +31,28 @@ def _basis(data: Data) -> str:
 def page(data: Data, most_members: int = 20) -> Page:
     """The result in words and tables."""
     loss, prior = data["loss"], data["prior"]
-    origin = "from this table" if prior == data["prevalence"] else "as given"
+    found = f"{data['prevalence']:.3g} ({interval(data['prevalence_interval'], 3)})"
+    prevalence = f"{found}, from this table"
+    if prior != data["prevalence"]:
+        prevalence = f"{prior:.3g}, as given; this table's is {found}"
     parts: list[str | Table] = [
         f"Votes: {data['votes']:,}. Members: {data['members']:,}. Cases: {data['cases']:,}, "
         f"of which {data['cases_with_truth']:,} with truth.",
         *data["notes"],
         f"A false positive costs {loss['false_positive']:g} and a false negative "
-        f"{loss['false_negative']:g}. The prevalence is {prior:.3g}, {origin}.",
+        f"{loss['false_negative']:g}. The prevalence is {prevalence}.",
         *_members(data["panel"], most_members),
         *_labels(data["labels"]),
         *_sharing(data),
-        f"Loss per case, {_basis(data)}:",
+        *spending.keeping(data, _basis(data), most_members),
+        f"Loss per case{' of the members kept' if 'kept' in data else ''}, {_basis(data)}:",
         _rules(data),
     ]
     if scores := {rule: each["brier"] for rule, each in data["reliability"].items()}:
         listed = ", ".join(f"{rule} {number(score, 3)}" for rule, score in scores.items())
         where = " on the checked cases" if data["basis"] == "reweighted" else ""
         parts.append(f"Brier score of the probabilities{where}: {listed}.")
+    parts += spending.checking(data, most_members)
     return Page("Fitted panel", parts, data["conclusion"])
 
 
@@ -93,6 +99,9 @@ def _sharing(data: Data) -> list[str]:
             f"A majority of {last['members']} is right on {last['observed_accuracy']:.1%} of "
             f"cases; independent members would be on {last['independent_accuracy']:.1%}."
         )
+    said.append(f"A case's voters are worth {data['independent_members']:.1f} independent ones.")
+    if data["krippendorff_alpha"] is not None:
+        said.append(f"Krippendorff's alpha for yes and no is {data['krippendorff_alpha']:.3f}.")
     return said
 
 
@@ -230,6 +239,8 @@ def plots(data: Data) -> "dict[str, Figure]":
     """Each plot that the table has the data for."""
     drawings = {
         "ranking": (ranking, True),
+        "keeping": (spending.loss_by_size, "kept" in data),
+        "referral": (spending.loss_by_share, "referral" in data),
         "members": (roc_space, True),
         "reliability": (reliability, data["reliability"]),
         "confidence": (confidence, data["confidence"]),

@@ -3,6 +3,7 @@
 from abm.panels.tables.habits import Habits
 from abm.panels.tables.labels import Labels
 from abm.panels.tables.options import Named, Options, Several
+from abm.panels.tables.prices import PricesLike, read_prices
 from abm.panels.tables.reading import Known, TablesLike, VoteTable, read_votes
 from abm.panels.tables.truth import TruthLike
 
@@ -12,9 +13,11 @@ __all__ = [
     "Labels",
     "Named",
     "Options",
+    "PricesLike",
     "Several",
     "TablesLike",
     "TruthLike",
     "VoteTable",
+    "read_prices",
     "read_votes",
 ]

@@ -1,0 +1,145 @@
+"""How common positives are, corrected for the members' errors.
+
+Give each case a score: its probability at the fit's prevalence. The mean score of a batch lies
+between those of the two classes, as far along as the batch's prevalence (Rogan & Gladen 1978). That
+holds however ill calibrated the score is, so long as the same members give it.
+"""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+from scipy.special import expit, logit, ndtri
+
+from abm.config.settings import Settings, Share
+from abm.numerics.tally import Moments
+from abm.panels.comparison import Comparison
+from abm.panels.doubt import UNSEEN
+from abm.panels.evaluation import PanelEvaluation
+from abm.panels.panel import DIGITS, Panel
+from abm.panels.pooling import likeliest_share
+from abm.panels.records import YES_AND_NO
+from abm.panels.votes import Votes
+
+_MOST_FOOLED = 2 * UNSEEN
+"""Of a class's cases that are like none checked, the share on which all members may err at once."""
+_SAME_STRENGTH = 0.1
+_TRIED = np.sin(np.linspace(0, np.pi / 2, 10_001)) ** 2
+"""Prevalences, closer together near 0 and 1."""
+_Size = Annotated[float, Field(ge=0, le=1e15)]
+_Covariance = Annotated[float, Field(ge=-1e15, le=1e15)]
+
+
+class Yardstick(Settings):
+    """How the scores of positive and of negative cases lie. Each pair is in that order."""
+
+    means: tuple[Share, Share]
+    variances: tuple[_Size, _Size]
+    errors: tuple[_Size, _Size]
+    covariance: _Covariance
+    """With `errors`, the sampling variances of the `means`."""
+    cases: int = Field(ge=1)
+    unseen: Share
+    """The share of the cases whose class is known only through the model."""
+    strength: _Size
+    """How much the voters on a case could tell, on average."""
+
+    @classmethod
+    def of(cls, scores: np.ndarray, positive: np.ndarray, unseen: float, strength: float) -> Self:
+        """From cases that each count so much as `positive`."""
+        shares = np.array([positive, 1 - positive])
+        sizes = np.maximum(shares.sum(axis=1), 1e-9)
+        means = np.clip(shares @ scores / sizes, 0, 1)
+        apart = scores - means[:, None]
+        pull = shares * apart
+        errors = pull @ pull.T / np.outer(sizes + 1e-3, sizes + 1e-3)
+        # As if one more case of each class had looked like the other, since few may have done so.
+        stray = np.ptp(means) ** 2 / (sizes + 1)
+        found = {
+            "means": means,
+            "variances": np.maximum(np.vecdot(pull, apart) / sizes, 0) + stray,
+            "errors": errors.diagonal() + stray / (sizes + 1),
+            "covariance": errors[0, 1],
+            "unseen": unseen,
+            "strength": strength,
+        }
+        plain = {key: (np.round(x, DIGITS + 3) + 0.0).tolist() for key, x in found.items()}
+        return cls(cases=scores.size, **plain)
+
+    @classmethod
+    def held_out(cls, votes: Votes, panel: Panel, comparison: Comparison) -> Self:
+        """From the scores that the fit's cases got as if new."""
+        scores, positive = _scores(comparison.llr, panel), comparison.scorer.chances[0]
+        return cls.of(scores, positive, comparison.checking.unseen.mean(), _strength(votes, panel))
+
+    def estimate(self, scores: np.ndarray) -> float:
+        """The prevalence among cases with these scores."""
+        high, low = self.means
+        return float(np.clip((scores.mean() - low) / max(high - low, 1e-12), 0, 1))
+
+    def interval(self, estimate: float, cases: float, level: float = 0.95) -> list[float]:
+        """The prevalences at which so many cases could give this estimate (Fieller's method)."""
+        gap, shares = max(self.means[0] - self.means[1], 0), np.array([_TRIED, 1 - _TRIED])
+        both = shares.prod(axis=0)
+        of_batch = (self.variances @ shares + both * gap**2) / cases
+        of_fit = self.errors @ shares**2 + 2 * both * self.covariance
+        noise = ndtri((1 + level) / 2) * np.sqrt(np.maximum(of_batch + of_fit, 0))
+        lowest, highest = _fooled(_TRIED, self.unseen)
+        possible = _TRIED[np.maximum(lowest - estimate, estimate - highest) * gap <= noise]
+        return [float(possible.min(initial=estimate)), float(possible.max(initial=estimate))]
+
+
+def _fooled(prevalence: np.ndarray, unseen: float) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that it could seem to be, through errors that nothing has shown."""
+    share = _MOST_FOOLED * unseen
+    return prevalence * (1 - share), prevalence + (1 - prevalence) * share
+
+
+def _scores(llr: np.ndarray, panel: Panel) -> np.ndarray:
+    return expit(llr + logit(panel.prevalence))
+
+
+def _strength(votes: Votes, panel: Panel) -> float:
+    """It goes by who voted, and not by what they said."""
+    swing = np.subtract(*panel.skill.llr(YES_AND_NO))
+    divergence = swing * (panel.skill.sensitivity + panel.skill.specificity - 1)
+    return float(votes.add_up(divergence).mean())
+
+
+def table_interval(votes: Votes, panel: Panel, comparison: Comparison) -> list[float]:
+    """95%, for the prevalence where the table's cases came from."""
+    positive = comparison.scorer.chances[0]
+    ends = np.array(Moments.of(positive).interval(0, 1))
+    if not comparison.checking.fair:
+        lowest, highest = _fooled(_TRIED, comparison.checking.unseen.mean())
+        ends = np.interp(ends[0], highest, _TRIED), np.interp(ends[1], lowest, _TRIED)
+    elif not votes.known.all():
+        # The others are measured by their votes, as the checked may have been picked by class.
+        scores = _scores(PanelEvaluation(panel, votes).llr[~votes.known], panel)
+        yardstick = Yardstick.held_out(votes, panel, comparison)
+        others = yardstick.interval(yardstick.estimate(scores), scores.size)
+        ends = np.average([ends, others], 0, [positive.size, scores.size])
+    return [float(min(ends[0], panel.prevalence)), float(max(ends[1], panel.prevalence))]
+
+
+def of_batch(evaluation: PanelEvaluation, fitted: Yardstick | None) -> dict[str, Any]:
+    """The `prevalence` of new cases, its interval, and whether it differs from the one assumed."""
+    panel, votes = evaluation.panel, evaluation.votes
+    scores, strength = _scores(evaluation.llr, panel), _strength(votes, panel)
+    same_voters = fitted is not None and (
+        abs(strength - fitted.strength) <= _SAME_STRENGTH * fitted.strength
+        and (panel.calibration is None or votes.confidence is not None)
+    )
+    if fitted is None or not same_voters:
+        # Nothing has measured these voters' scores, so the model must say how they lie.
+        llr = evaluation.pooled
+        fitted = Yardstick.of(scores, expit(llr + logit(likeliest_share(llr))), 1.0, strength)
+    estimate = fitted.estimate(scores)
+    ends = fitted.interval(estimate, scores.size)
+    # What the fit assumes is itself from a sample.
+    low, high = fitted.interval(estimate, 1 / (1 / scores.size + 1 / fitted.cases), 0.99)
+    return {
+        "prevalence": None if ends == [0, 1] else round(estimate, DIGITS),
+        "prevalence_interval": [round(end, DIGITS) for end in ends],
+        "prevalence_differs": not low <= panel.task.prior <= high,
+    }
