@@ -7,7 +7,8 @@ votes only where it did. The standard error is of the paired difference, over ca
 The rest use the panels of `truth`: a real one is fitted on 60% of its cases and a simulated one on
 1,000, and each is scored on the others, with a false negative costing 1 and 5.
 
-Checking: from no truth, 80 cases are picked by `check`, or at random, and the panel is fitted again.
+Checking: from no truth, or that of 80 random or disputed cases, 80 more are picked by `check` or at
+random, and the fit is repeated. A small panel has a third of its cases in place of 80.
 
 Prevalence: a table's interval should hold the share of positives in the whole panel. A batch is
 drawn from the unseen cases, with replacement, at a set prevalence.
@@ -87,20 +88,26 @@ def trials(votes: pd.DataFrame, seed: int) -> Iterator[tuple[str, dict]]:
     rng, by_case = np.random.default_rng(seed), votes.groupby("case")[["vote", "truth"]].mean()
     cases = by_case.iloc[rng.permutation(len(by_case))[: min(int(0.6 * len(by_case)), 1000)]]
     seen, quarter = votes["case"].isin(cases.index), len(cases) // 4
-    old, new, checked = votes[seen], votes[~seen], min(CHECKED, len(cases) // 2)
-    for miss in MISSES:
-        picks = fitted(with_truth(old, []), miss, check=checked, seed=seed).check
-        for name, some in {"picked": picks, "random": cases.index[:checked]}.items():
-            again = fitted(with_truth(old, some), miss)
+    old, new, checked = votes[seen], votes[~seen], min(CHECKED, len(cases) // 3)
+    disputed = (cases["vote"] - 0.5).abs().sort_values(kind="stable").index
+    starts = {"random": cases.index[:checked], "disputed": disputed[:checked], "no": disputed[:0]}
+    for (start, known), miss in product(starts.items(), MISSES):
+        picks = fitted(with_truth(old, known), miss, check=checked, seed=seed).check
+        others = rng.permutation(cases.index.difference(known))[:checked]
+        for name, some in {"picked": picks, "random": others}.items():
+            again = fitted(with_truth(old, [*known, *some]), miss)
             loss = losses(again, new, miss)["loss"].mean()
-            yield f"checking {name} cases", judged(again.comparison.recommendation, loss)
+            yield (
+                f"{name} checks after {start} truth",
+                judged(again.comparison.recommendation, loss),
+            )
 
     balanced = cases.groupby("truth").head(min(quarter // 2, int(cases["truth"].sum()) // 2))
     truths = {
         "full": cases.index,
         "random": cases.index[:quarter],
         "balanced": balanced.index,
-        "disputed": (cases["vote"] - 0.5).abs().sort_values(kind="stable").index[:quarter],
+        "disputed": disputed[:quarter],
         "picked": picks,
         "no": [],
     }
@@ -126,10 +133,18 @@ def trials(votes: pd.DataFrame, seed: int) -> Iterator[tuple[str, dict]]:
 
 
 def means(kind: str, found: list[tuple[str, dict]]) -> Iterator[Row]:
+    def table(name: str) -> pd.DataFrame:
+        return pd.DataFrame([each for key, each in found if key == name])
+
     for name in dict(found):
-        figures = pd.DataFrame([each for key, each in found if key == name]).mean()
+        figures = table(name).mean()
         listed = ", ".join(f"{key} {value:.3f}" for key, value in figures.items())
         yield Row(f"{kind}, {name}", "", listed, "", None, "")
+        if name.startswith("random checks"):
+            ours, theirs = (table(x)["loss"] for x in (name.replace("random", "picked", 1), name))
+            work = f"{kind}, loss saved by picking them (s.e. {(ours - theirs).sem():.4f})"
+            ratio = theirs.mean() / ours.mean()
+            yield Row(work, "random", f"{ours.mean():.4f}", f"{theirs.mean():.4f}", ratio, "1×")
 
 
 def simulated(seed: int) -> Iterator[pd.DataFrame]:

@@ -36,8 +36,8 @@ class Budget:
         a_number = isinstance(referral_cost, Real) and not isinstance(referral_cost, bool)
         if not (a_number and 0 <= referral_cost <= LARGEST_LOSS):
             raise InputError(
-                f"--referral-cost: must be a number from 0 to {LARGEST_LOSS:g}, in the units of the "
-                f"losses, not {referral_cost!r:.60}"
+                f"--referral-cost: must be a number from 0 to {LARGEST_LOSS:g}, in the units of "
+                f"the losses, not {referral_cost!r:.60}"
             )
         return cls(keep, None, float(referral_cost), check)
 

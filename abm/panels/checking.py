@@ -47,6 +47,15 @@ class Checking:
             return cls(False, True, *_weights(signs, known))
         return cls(True, False, known * known.size / checked, np.zeros_like(known))
 
+    @property
+    def heaviest(self) -> float:
+        """The most cases that one stands for."""
+        return float(self.weight.max(initial=1))
+
+    def corrected(self, chance: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """Each case's `chance`, with a checked one's error counted for all that it stands for."""
+        return chance + self.weight * ((truth > 0) - chance)
+
 
 def _signs(votes: Votes) -> np.ndarray:
     """What someone who chose cases by their votes might go by, in standard units."""

@@ -46,7 +46,7 @@ def decide(
     """A row for each case, in order of id: its `decision` (1 or 0) and `probability` of yes.
 
     If a DataFrame's index is what names its cases, the result has that index and its order. Its
-    `attrs` hold the batch's `prevalence`, `prevalence_interval` and `prevalence_differs`.
+    `attrs` hold the batch's `prevalence`, with its `_interval`, its `_basis` and `_differs`.
 
     Parameters
     ----------
@@ -180,6 +180,8 @@ def _about_batch(batch: dict[str, Any], prior: float) -> str:
         return "These votes say too little to tell how common positives are."
     share, (low, high) = batch["prevalence"], batch["prevalence_interval"]
     said = f"The prevalence in this batch is {share:.3g} ({low:.3g} to {high:.3g})."
+    if batch["prevalence_basis"] == "model":
+        said += " That is the model's own estimate, with little truth to test it for these voters."
     if not batch["prevalence_differs"]:
         return said
     # A prior of 0 or 1 would leave the votes no say.

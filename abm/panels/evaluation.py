@@ -127,6 +127,9 @@ def _add_strongest(pool: Pool, case: np.ndarray, ballots: np.ndarray, cast: np.n
 
     Vote i casts `ballots[cast[i]]`.
     """
+    if not case.size:
+        pool.add(np.zeros(pool.size))
+        return
     ranks = np.unique(np.abs(ballots).round(DIGITS), return_inverse=True)[1]
     strength = ranks.astype(np.min_scalar_type(ranks.max())).take(cast)
     top = np.zeros(pool.size, strength.dtype)

@@ -131,7 +131,7 @@ def keep(
     followed, llr = by_size[size][:, scored]
     odds = logit(np.mean(votes.truth[votes.known] > 0) if checking.fair else whole.prevalence)
     forecast = expit(llr + odds)[votes.known[scored]]
-    theirs = replace(
+    compared = replace(
         comparison,
         verdicts={rule: values[scored] for rule, values in verdicts.items()},
         recommended=RECALIBRATED,
@@ -139,7 +139,7 @@ def keep(
         llr=llr,
         forecasts={RECALIBRATED: forecast} if comparison.forecasts else {},
     )
-    return Kept(final.sets[place], final.panel(place), theirs, final.adds(place), price, curve)
+    return Kept(final.sets[place], final.panel(place), compared, final.adds(place), price, curve)
 
 
 def _some_sizes(sizes: np.ndarray, kept: int) -> list[int]:

@@ -152,18 +152,23 @@ def prevalence_beyond(known: np.ndarray, unknown: np.ndarray, share: float, coun
     it is the likeliest share given the `count` of known positives.
     """
     seen, unseen = expit(known + logit(share)), expit(unknown + logit(share))
+    if picked_by_class(seen, unseen, count):
+        return likeliest_share(unknown, count, seen.size)
+    rest = np.clip(share + unseen.mean() - seen.mean(), 0, 1)
+    return float(np.average([share, rest], weights=[seen.size, unseen.size]))
+
+
+def picked_by_class(seen: np.ndarray, unseen: np.ndarray, count: float) -> bool:
+    """Whether the probabilities of checked cases, `count` of them positive, are unlike the rest."""
     error = np.concatenate([seen, unseen]).std() * np.sqrt(1 / seen.size + 1 / unseen.size)
     # Exactly half of a random sample is seldom positive.
-    if abs(seen.mean() - unseen.mean()) <= (1.5 if 2 * count == seen.size else 3) * error:
-        rest = np.clip(share + unseen.mean() - seen.mean(), 0, 1)
-        return float(np.average([share, rest], weights=[seen.size, unseen.size]))
-    return likeliest_share(unknown, count, seen.size)
+    return bool(abs(seen.mean() - unseen.mean()) > (1.5 if 2 * count == seen.size else 3) * error)
 
 
 def likeliest_share(llr: np.ndarray, positives: float = 0, known: int = 0) -> float:
     """Of positives, in cases with this evidence and so many more `known` ones.
 
-    It is where Saerens, Latinne & Decaestecker's (2002) EM settles, by Laplace's rule of succession.
+    It is where Saerens, Latinne & Decaestecker's (2002) EM settles, with Laplace's smoothing.
     """
 
     def excess(share: float) -> float:

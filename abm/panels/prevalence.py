@@ -13,11 +13,12 @@ from scipy.special import expit, logit, ndtri
 
 from abm.config.settings import Settings, Share
 from abm.numerics.tally import Moments
+from abm.panels.checking import Checking
 from abm.panels.comparison import Comparison
 from abm.panels.doubt import UNSEEN
 from abm.panels.evaluation import PanelEvaluation
 from abm.panels.panel import DIGITS, Panel
-from abm.panels.pooling import likeliest_share
+from abm.panels.pooling import likeliest_share, picked_by_class
 from abm.panels.records import YES_AND_NO
 from abm.panels.votes import Votes
 
@@ -45,8 +46,15 @@ class Yardstick(Settings):
     """How much the voters on a case could tell, on average."""
 
     @classmethod
-    def of(cls, scores: np.ndarray, positive: np.ndarray, unseen: float, strength: float) -> Self:
-        """From cases that each count so much as `positive`."""
+    def of(
+        cls,
+        scores: np.ndarray,
+        positive: np.ndarray,
+        heaviest: float,
+        unseen: float,
+        strength: float,
+    ) -> Self:
+        """From cases that each count so much as `positive`, and for at most `heaviest` cases."""
         shares = np.array([positive, 1 - positive])
         sizes = np.maximum(shares.sum(axis=1), 1e-9)
         means = np.clip(shares @ scores / sizes, 0, 1)
@@ -54,11 +62,11 @@ class Yardstick(Settings):
         pull = shares * apart
         errors = pull @ pull.T / np.outer(sizes + 1e-3, sizes + 1e-3)
         # As if one more case of each class had looked like the other, since few may have done so.
-        stray = np.ptp(means) ** 2 / (sizes + 1)
+        stray = heaviest / (sizes + heaviest)
         found = {
             "means": means,
-            "variances": np.maximum(np.vecdot(pull, apart) / sizes, 0) + stray,
-            "errors": errors.diagonal() + stray / (sizes + 1),
+            "variances": np.maximum(np.vecdot(pull, apart) / sizes, 0) + stray * np.ptp(means) ** 2,
+            "errors": errors.diagonal() + (stray * np.ptp(means)) ** 2,
             "covariance": errors[0, 1],
             "unseen": unseen,
             "strength": strength,
@@ -70,7 +78,9 @@ class Yardstick(Settings):
     def held_out(cls, votes: Votes, panel: Panel, comparison: Comparison) -> Self:
         """From the scores that the fit's cases got as if new."""
         scores, positive = _scores(comparison.llr, panel), comparison.scorer.chances[0]
-        return cls.of(scores, positive, comparison.checking.unseen.mean(), _strength(votes, panel))
+        checking = comparison.checking
+        heaviest = 1 if checking.fair else checking.heaviest  # a fair sample is scored alone
+        return cls.of(scores, positive, heaviest, checking.unseen.mean(), _strength(votes, panel))
 
     def estimate(self, scores: np.ndarray) -> float:
         """The prevalence among cases with these scores."""
@@ -108,18 +118,25 @@ def _strength(votes: Votes, panel: Panel) -> float:
 
 def table_interval(votes: Votes, panel: Panel, comparison: Comparison) -> list[float]:
     """95%, for the prevalence where the table's cases came from."""
-    positive = comparison.scorer.chances[0]
-    ends = np.array(Moments.of(positive).interval(0, 1))
-    if not comparison.checking.fair:
-        lowest, highest = _fooled(_TRIED, comparison.checking.unseen.mean())
-        ends = np.interp(ends[0], highest, _TRIED), np.interp(ends[1], lowest, _TRIED)
-    elif not votes.known.all():
-        # The others are measured by their votes, as the checked may have been picked by class.
-        scores = _scores(PanelEvaluation(panel, votes).llr[~votes.known], panel)
-        yardstick = Yardstick.held_out(votes, panel, comparison)
-        others = yardstick.interval(yardstick.estimate(scores), scores.size)
-        ends = np.average([ends, others], 0, [positive.size, scores.size])
-    return [float(min(ends[0], panel.prevalence)), float(max(ends[1], panel.prevalence))]
+    checking, known, positive = comparison.checking, votes.known, comparison.scorer.chances[0]
+    if not checking.fair or known.all():
+        ends = _corrected(positive, checking)
+    else:
+        scores = _scores(PanelEvaluation(panel, votes).llr, panel)
+        scores[known] = _scores(comparison.llr, panel)
+        if picked_by_class(scores[known], scores[~known], positive.sum()):
+            yardstick = Yardstick.held_out(votes, panel, comparison)
+            ends = yardstick.interval(yardstick.estimate(scores), scores.size)
+        else:
+            ends = _corrected(checking.corrected(scores, votes.truth), checking)
+    return [min(ends[0], panel.prevalence), max(ends[1], panel.prevalence)]
+
+
+def _corrected(positive: np.ndarray, checking: Checking) -> list[float]:
+    """From each case's chance, as the checked ones correct it. With all, it is Clopper-Pearson."""
+    low, high = Moments.of(positive).interval(1 - checking.heaviest, checking.heaviest)
+    lowest, highest = _fooled(_TRIED, checking.unseen.mean())
+    return [float(np.interp(low, highest, _TRIED)), float(np.interp(high, lowest, _TRIED))]
 
 
 def of_batch(evaluation: PanelEvaluation, fitted: Yardstick | None) -> dict[str, Any]:
@@ -133,7 +150,8 @@ def of_batch(evaluation: PanelEvaluation, fitted: Yardstick | None) -> dict[str,
     if fitted is None or not same_voters:
         # Nothing has measured these voters' scores, so the model must say how they lie.
         llr = evaluation.pooled
-        fitted = Yardstick.of(scores, expit(llr + logit(likeliest_share(llr))), 1.0, strength)
+        positive = expit(llr + logit(likeliest_share(llr)))
+        fitted = Yardstick.of(scores, positive, heaviest=1, unseen=1, strength=strength)
     estimate = fitted.estimate(scores)
     ends = fitted.interval(estimate, scores.size)
     # What the fit assumes is itself from a sample.
@@ -141,5 +159,6 @@ def of_batch(evaluation: PanelEvaluation, fitted: Yardstick | None) -> dict[str,
     return {
         "prevalence": None if ends == [0, 1] else round(estimate, DIGITS),
         "prevalence_interval": [round(end, DIGITS) for end in ends],
+        "prevalence_basis": "model" if fitted.unseen > 0.5 else "truth",
         "prevalence_differs": not low <= panel.task.prior <= high,
     }

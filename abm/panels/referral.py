@@ -38,7 +38,7 @@ def total_loss(
 def referral(
     decisions: np.ndarray, llr: np.ndarray, task: Task, cost: float, scorer: Scorer
 ) -> dict[str, Any]:
-    """The share referred and the total loss; and a `curve` of both, referring the riskiest first."""
+    """The share referred and the total loss; and a `curve` of both, the riskiest going first."""
 
     def share(sent: np.ndarray) -> float:
         return float(np.clip(scorer.mean(sent), 0, 1))

@@ -21,7 +21,7 @@ from abm.panels.panel import DIGITS, Panel, PanelFit
 from abm.panels.prevalence import Yardstick, table_interval
 from abm.panels.referral import referral, total_loss
 from abm.panels.tables import VoteTable
-from abm.panels.votes import by_name
+from abm.panels.votes import Votes, by_name
 from abm.views import fit as views
 from abm.views import spending
 from abm.views.page import Page
@@ -127,11 +127,17 @@ class FitResult(Result):
         return table.assign(adds=self.choice.adds[order])
 
     @cached_property
+    def _trusted(self) -> tuple[Votes, np.ndarray]:
+        """The yeses and noes on the cases that calibration rests on, and those cases' truth."""
+        trusted = self.panel_fit.trusted
+        votes = self.votes.only(trusted)
+        votes = votes if votes.vote.all() else votes.answers(np.flatnonzero(votes.vote))
+        return votes, self.panel_fit.positive[trusted]
+
+    @cached_property
     def shared_errors(self) -> dict[str, Any]:
         """The correlation between members, and the loss of a majority against its size."""
-        panel_fit, panel = self.panel_fit, self.panel_fit.panel
-        votes, positive = self.votes.only(panel_fit.trusted), panel_fit.positive[panel_fit.trusted]
-        votes = votes if votes.vote.all() else votes.answers(np.flatnonzero(votes.vote))
+        panel, (votes, positive) = self.panel_fit.panel, self._trusted
         found = sharing.correlation(votes, panel.skill, positive)
         rho = found["correlation"] or 0.0
         return found | {
@@ -224,7 +230,9 @@ class FitResult(Result):
             "members.csv": files.to_csv(pd.DataFrame(data["panel"])),
         }
         if self.kept:
-            saved["scenario.toml"] = storage.scenario(panel, self.kept, rho)
+            votes, positive = self._trusted
+            theirs = sharing.correlation(votes.cast_by(self._heard), self._panel.skill, positive)
+            saved["scenario.toml"] = storage.scenario(panel, self.kept, theirs["correlation"] or 0)
         if self.check:
             saved["check.csv"] = files.to_csv(pd.DataFrame({"case": self.check, "truth": ""}))
         return saved

@@ -83,7 +83,7 @@ class ImputingScorer(Scorer):
 
     def __init__(self, chance: np.ndarray, truth: np.ndarray, checking: Checking, costs: Costs):
         surprise = (truth > 0) - chance
-        super().__init__(chance + checking.weight * surprise, costs.loss, costs.prior)
+        super().__init__(checking.corrected(chance, truth), costs.loss, costs.prior)
         self._checking, self._heavy = checking, np.flatnonzero(checking.weight > 1)
         weight = checking.weight[self._heavy]
         self._scatter = weight * (weight - 1) * surprise[self._heavy] ** 2
@@ -102,7 +102,7 @@ class ImputingScorer(Scorer):
         prices, (miss, alarm) = self.prices, self.prices.stakes
         swing = miss * missed[self._heavy] - alarm * alarmed[self._heavy]
         moments = self._widened(self._moments(missed, alarmed), np.subtract(*prices.bases) + swing)
-        heaviest = self._checking.weight[self._heavy].max(initial=1)
+        heaviest = self._checking.heaviest
         low, high = np.add(prices.least, moments.interval(0, prices.width * heaviest))
         # The model may overrate the mistakes on unseen cases, or miss those that members share.
         no, yes = self._unseen @ missed, self._unseen @ alarmed

@@ -62,7 +62,8 @@ class Selection:
     def adds(self, chosen: np.ndarray) -> np.ndarray:
         """For each member, the loss of a set without it less the loss with it."""
         own, *others = self.losses(np.vstack([chosen, _neighbours(chosen)]))
-        return np.where(chosen, others - own, own - others)
+        adds = np.where(chosen, others - own, own - others)
+        return adds * (np.abs(adds) > 10.0**-DIGITS * own)  # less is rounding error
 
     def search(self, prices: np.ndarray, size: int | None) -> np.ndarray:
         """Promising sets: add members one at a time until past `size`, then drop them likewise.

@@ -32,6 +32,8 @@ def page(data: Data, most_members: int = 20) -> Page:
     """The result in words and tables."""
     loss, prior = data["loss"], data["prior"]
     found = f"{data['prevalence']:.3g} ({interval(data['prevalence_interval'], 3)})"
+    if data["basis"] == "model":
+        found += " by the model's own estimate"
     prevalence = f"{found}, from this table"
     if prior != data["prevalence"]:
         prevalence = f"{prior:.3g}, as given; this table's is {found}"

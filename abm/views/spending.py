@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Data = dict[str, Any]
+_MOST_NAMED = 4
 
 
 def _loss_name(data: Data) -> str:
@@ -26,7 +27,7 @@ def _expected(data: Data, stats: Data, price: float = 0) -> str:
 
 def conclusion(data: Data) -> list[str]:
     """The sentence on the rule, with those on money around it."""
-    said, stats = [data["conclusion"]], data.get("referral", data["recommendation"])
+    said, stats = [data["conclusion"]], data.get("referral") or data["recommendation"]
     if data.get("kept"):
         said.insert(0, f"Keep {some(data['kept'])}.")
     elif "kept" in data:
@@ -46,26 +47,22 @@ def keeping(data: Data, basis: str, most: int) -> list[str | Table]:
     if "kept" not in data:
         return []
     found, name = data["keeping"], _loss_name(data)
-    priced, sizes, before = found["price"] is not None, [], set[str]()
+    priced, sizes = found["price"] is not None, []
     for each in found["curve"]:
-        now = set(each["members"])
-        change = [f"+{x[:20]}" for x in each["members"] if x not in before]
-        change += [f"-{x[:20]}" for x in sorted(before - now)]
         row = [f"{each['size']}{' (kept)' if each['size'] == len(data['kept']) else ''}"]
-        row += [" ".join(change[:4]) + (" …" if change[4:] else "")]
         row += [number(each["loss"], 3), interval(each["loss_interval"], 3)]
         if priced:
             row += [number(each["price"], 3), number(each["loss"] + each["price"], 3)]
-        sizes.append(row)
-        before = now
-    columns = ["members", "change", name, "95% interval", *(["price", "total"] if priced else [])]
+        names = "…" if each["size"] > _MOST_NAMED else ", ".join(x[:20] for x in each["members"])
+        sizes.append([*row, names])
+    columns = ["number", name, "95% interval", *(["price", "total"] if priced else []), "members"]
 
     candidates = [each for each in data["panel"] if each["adds"] is not None]
     candidates.sort(key=lambda each: (-each["kept"], -each["adds"]))
     figures = ["adds", "price"] if priced else ["adds"]
     members = [
         [each["member"][:40], "yes" if each["kept"] else "no"]
-        + [number(each[x], 2) for x in figures]
+        + [number(each[x], 3) for x in figures]
         for each in candidates[: max(most, len(data["kept"]))]
     ]
     return [
@@ -73,7 +70,7 @@ def keeping(data: Data, basis: str, most: int) -> list[str | Table]:
         Table(columns, sizes),
         f"All {data['members']:,} together: {_expected(data, found['everyone'])}. "
         f"Those kept are worth {found['independent_members']:.1f} independent ones.",
-        "What each adds to those kept, as the fit's estimate of the loss without it less that with it:",
+        "What each adds to those kept: the fit's estimate of the loss without it, less with it.",
         Table(["member", "kept", *figures], members),
     ]
 
