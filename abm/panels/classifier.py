@@ -27,7 +27,7 @@ except ImportError:  # `from abm import *` and `help(abm)` must work without the
 
     class BaseEstimator:  # type: ignore[no-redef]
         def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-            cure = 'pip install "consensus-abm[sklearn]"'
+            cure = "install it with: pip install 'consensus-abm[sklearn]'"
             raise ImportError(f"abm.PanelClassifier needs scikit-learn 1.6 or later; {cure}")
 
 
@@ -76,8 +76,9 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         given = np.unique(values[~np.isnan(values)])
         if not given.size:
             raise InputError("X: has no votes; every cell is empty")
-        if given.tolist() == [-1, 0, 1]:
-            raise InputError("X: 0 and -1 both occur, so one may mean no answer; make that one NaN")
+        if _has_a_code(given):
+            cure = "one may mean no answer; make that one NaN"
+            raise InputError(f"X: holds just {some(given.tolist())}, so {cure}")
         self._scored = not _are_votes(given)
         self._middle = (given[0] + given[-1]) / 2 if self._scored else 0.5
         self._range = given[0], given[-1]
@@ -148,3 +149,10 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
 
 def _are_votes(values: np.ndarray) -> bool:
     return set(values) <= {0, 1} or set(values) <= {-1, 1}
+
+
+def _has_a_code(values: np.ndarray) -> bool:
+    """Whether they are votes and one number more, such as -1 or 99, that is no grade."""
+    if values.size != 3 or values.tolist() == [0, 1, 2]:
+        return False
+    return _are_votes(values[:2]) or _are_votes(values[1:])

@@ -15,7 +15,7 @@ from abm.panels.panel import RECALIBRATED, Panel, PanelFit, best_quorum
 from abm.panels.pooling import Pooling
 from abm.panels.records import Records, count
 from abm.panels.referral import total_loss
-from abm.panels.selection import MOST_KEPT, Selection, least
+from abm.panels.selection import FURTHER, MOST_KEPT, Selection, least
 from abm.panels.votes import Votes
 from abm.task import Costs
 
@@ -39,7 +39,7 @@ class _Candidates:
     """Sets of members worth keeping, by one fit. A set is a row of marks, one for each seat."""
 
     def __init__(
-        self, votes: Votes, whole: Panel, budget: Budget, prices: np.ndarray, size: int | None
+        self, votes: Votes, whole: Panel, budget: Budget, prices: np.ndarray, most: int | None
     ) -> None:
         # Where there is no truth, the whole panel's probability stands in for it. The checked cases
         # alone would mislead if they were chosen by the votes of members who are then dropped.
@@ -52,7 +52,7 @@ class _Candidates:
             self._graded = GradeRecords.of(votes, positive, self._every)
         taught = replace(whole, skill=self._records.skill)
         self._selection = selection = Selection.of(votes, taught, positive, budget.referral_cost)
-        found = selection.search(prices[selection.seats], size)
+        found = selection.search(prices[selection.seats], most)
         self.sets = np.zeros((len(found), votes.seats), bool)
         self.sets[:, selection.seats] = found
         self.sizes, self.prices = self.sets.sum(axis=1), self.sets @ prices
@@ -64,6 +64,7 @@ class _Candidates:
         return least(np.where(allowed, totals, np.inf))
 
     def adds(self, place: int) -> np.ndarray:
+        """What each seat adds to one set."""
         adds, seats = np.full(self._votes.seats, np.nan), self._selection.seats
         adds[seats] = self._selection.adds(self.sets[place, seats])
         return adds
@@ -82,6 +83,7 @@ class _Candidates:
         return replace(whole, skill=records.skill, pooling=pooling, quorum=quorum, size=size)
 
     def meet(self, place: int, votes: Votes) -> PanelEvaluation:
+        """That panel meeting other cases."""
         return PanelEvaluation(self.panel(place), votes.cast_by(self.sets[place]))
 
 
@@ -94,11 +96,11 @@ def keep(
     prices = turnout * (0 if budget.prices is None else np.append(budget.prices, 0))
 
     def allowed(sizes: np.ndarray) -> np.ndarray:
-        return (
-            sizes == budget.keep if budget.prices is None else sizes <= (budget.keep or MOST_KEPT)
-        )
+        if budget.prices is None:
+            return sizes == budget.keep
+        return sizes <= (budget.keep or MOST_KEPT)
 
-    final = _Candidates(votes, whole, budget, prices, budget.keep)
+    final = _Candidates(votes, whole, budget, prices, budget.keep and budget.keep + FURTHER)
     place = final.best(allowed(final.sizes))
     size, price = int(final.sizes[place]), float(final.prices[place])
     shown = {x: final.best(final.sizes == x) for x in _some_sizes(final.sizes, size)}
@@ -110,7 +112,7 @@ def keep(
     for held in (folds == fold for fold in range(folds.max() + 1)):
         seen, unseen = votes.only(~held), votes.only(held)
         without = PanelFit.of(seen, costs, checking, whole.copies).panel
-        found = _Candidates(seen, without, budget, prices, budget.keep or size)
+        found = _Candidates(seen, without, budget, prices, max(shown))
         for each, theirs in shown.items():
             # At about the same price, or the loss would be that of a dearer panel than is paid for.
             among = allowed(found.sizes) if each == size else found.sizes == each

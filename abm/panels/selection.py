@@ -17,9 +17,9 @@ from abm.panels.votes import Votes, by_name
 
 MOST_KEPT = 100
 MOST_CANDIDATES = 500
+FURTHER = 12
+"""How many more members to try beyond the best set, since one alone may turn no decision."""
 _MOST_CELLS, _ENOUGH_CASES = 500_000, 2000
-_FURTHER = 12
-"""How many more members to try after the best set so far, since one alone may turn no decision."""
 _STIFFNESS = 0.3**-2
 """The precision of the priors on slope and intercept, as in `pooling`."""
 
@@ -65,16 +65,15 @@ class Selection:
         adds = np.where(chosen, others - own, own - others)
         return adds * (np.abs(adds) > 10.0**-DIGITS * own)  # less is rounding error
 
-    def search(self, prices: np.ndarray, size: int | None) -> np.ndarray:
-        """Promising sets: add members one at a time until past `size`, then drop them likewise.
+    def search(self, prices: np.ndarray, most: int | None) -> np.ndarray:
+        """Promising sets: add members one at a time up to the `most`, then drop them likewise.
 
-        With no `size` it goes on while loss plus price falls. Dropping finds the many cheap members
+        With no `most` it goes on while loss plus price falls. Dropping finds the many cheap members
         who make a dear one needless.
         """
         sets, totals = [np.zeros(self.seats.size, bool)], [np.inf]
         while len(sets) <= self.seats.size:
-            best = min(int(np.argmin(totals)), MOST_KEPT) if size is None else size
-            if len(sets) > best + _FURTHER:
+            if len(sets) > (most or min(int(np.argmin(totals)), MOST_KEPT) + FURTHER):
                 break
             chosen, total = self._best(_neighbours(sets[-1])[~sets[-1]], prices)
             sets.append(chosen)

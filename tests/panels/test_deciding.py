@@ -97,7 +97,7 @@ def test_confidence_on_another_scale_is_refused(fitted, graded):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "newer release"),
+        ({"format": 4}, "newer release"),
         ({"format": None}, "not a fitted panel"),
         ({"overlap": 3}, "overlap"),
         ({"recommended": "os.system"}, "recommended"),

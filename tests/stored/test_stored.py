@@ -27,6 +27,7 @@ def test_a_fitted_panel(folder):
     before = pd.read_csv(folder / "decisions.csv")
     assert list(decided["decision"]) == list(before["decision"])
     assert list(decided["probability"]) == pytest.approx(list(before["probability"]), abs=1e-8)
+    assert list(decided.get("refer", [])) == list(before.get("refer", []))
 
 
 @stored("sweep")
