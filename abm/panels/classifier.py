@@ -1,6 +1,7 @@
 """A panel as a scikit-learn estimator."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -99,9 +100,8 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
 
     def _evaluate(self, X: Any) -> PanelEvaluation:
         check_is_fitted(self, "result_")
-        values = self._numbers(
-            validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
-        )
+        X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
+        values = self._numbers(X)
         given = np.unique(values[~np.isnan(values)])
         if not self._scored and not _are_votes(np.union1d(given, self._range)):
             raise InputError(f"X: holds {some(given.tolist())}; code the votes as in the fit")
@@ -113,13 +113,10 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         if X.dtype.kind not in "biuf":
             rows = np.arange(X.size) // X.shape[1] + 1
             column = Column.of("X", "vote", rows, pd.Series(X.ravel(), dtype=object))
-            no, yes = map(as_label, self.classes_)
-            words = {*YES, *NO, yes, no}
-            signs = column.signs({*YES, yes} - {no}, {*NO, no} - {yes})
-            worded = all(x in words for x in column.counts) and not {"0", "-1"} <= {*column.counts}
-            X = (np.where(signs, signs > 0, np.nan) if worded else column.numbers()).reshape(
-                X.shape
-            )
+            words = dict.fromkeys(YES, "1") | dict.fromkeys(NO, "0")
+            words |= dict(zip(map(as_label, self.classes_), "01", strict=True))
+            texts = [x if x.lstrip("-").isdigit() else words.get(x, x) for x in column.labels]
+            X = replace(column, texts=np.array(texts, dtype=object)).numbers().reshape(X.shape)
         if np.isinf(X).any():
             raise InputError("X: holds inf; give a vote or a score, or NaN for an absence")
         return X.astype(float)

@@ -1,7 +1,7 @@
 """How common positives are, corrected for the members' errors.
 
 Give each case a score: its probability at the fit's prevalence. The mean score of a batch lies
-between those of the two classes, as far along as the batch's prevalence (Rogan & Gladen 1978). That
+between those of the two classes, as far along as the batch's prevalence (Rogan and Gladen). That
 holds however ill calibrated the score is, so long as the same members give it.
 """
 
@@ -56,11 +56,11 @@ class Yardstick(Settings):
     ) -> Self:
         """From cases that each count so much as `positive`, and for at most `heaviest` cases."""
         shares = np.array([positive, 1 - positive])
-        sizes = np.maximum(shares.sum(axis=1), 1e-9)
+        sizes = np.maximum(shares.sum(axis=1), 1e-3)
         means = np.clip(shares @ scores / sizes, 0, 1)
         apart = scores - means[:, None]
         pull = shares * apart
-        errors = pull @ pull.T / np.outer(sizes + 1e-3, sizes + 1e-3)
+        errors = pull @ pull.T / np.outer(sizes, sizes)
         # As if one more case of each class had looked like the other, since few may have done so.
         stray = heaviest / (sizes + heaviest)
         found = {
@@ -77,9 +77,10 @@ class Yardstick(Settings):
     @classmethod
     def held_out(cls, votes: Votes, panel: Panel, comparison: Comparison) -> Self:
         """From the scores that the fit's cases got as if new."""
-        scores, positive = _scores(comparison.llr, panel), comparison.scorer.chances[0]
-        checking = comparison.checking
-        heaviest = 1 if checking.fair else checking.heaviest  # a fair sample is scored alone
+        (scores, positive), checking = _held_out(votes, panel, comparison), comparison.checking
+        heaviest = checking.heaviest
+        if positive is None:
+            scores, positive, heaviest = scores[votes.known], comparison.scorer.chances[0], 1
         return cls.of(scores, positive, heaviest, checking.unseen.mean(), _strength(votes, panel))
 
     def estimate(self, scores: np.ndarray) -> float:
@@ -116,27 +117,34 @@ def _strength(votes: Votes, panel: Panel) -> float:
     return float(votes.add_up(divergence).mean())
 
 
-def table_interval(votes: Votes, panel: Panel, comparison: Comparison) -> list[float]:
-    """95%, for the prevalence where the table's cases came from."""
+def _held_out(
+    votes: Votes, panel: Panel, comparison: Comparison
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Each case's score as if new, and its chance of being positive as the checked correct it.
+
+    There is no such chance if they were picked by class, since they then stand for no others.
+    """
     checking, known, positive = comparison.checking, votes.known, comparison.scorer.chances[0]
     if not checking.fair or known.all():
-        ends = _corrected(positive, checking)
+        return _scores(comparison.llr, panel), positive
+    scores = _scores(PanelEvaluation(panel, votes).llr, panel)
+    scores[known] = _scores(comparison.llr, panel)
+    if picked_by_class(scores[known], scores[~known], positive.sum()):
+        return scores, None
+    return scores, checking.corrected(scores, votes.truth)
+
+
+def table_interval(votes: Votes, panel: Panel, comparison: Comparison) -> list[float]:
+    """95%, for the prevalence where the cases came from. With all truth it is Clopper-Pearson."""
+    (scores, positive), checking = _held_out(votes, panel, comparison), comparison.checking
+    if positive is None:
+        yardstick = Yardstick.held_out(votes, panel, comparison)
+        low, high = yardstick.interval(yardstick.estimate(scores), scores.size)
     else:
-        scores = _scores(PanelEvaluation(panel, votes).llr, panel)
-        scores[known] = _scores(comparison.llr, panel)
-        if picked_by_class(scores[known], scores[~known], positive.sum()):
-            yardstick = Yardstick.held_out(votes, panel, comparison)
-            ends = yardstick.interval(yardstick.estimate(scores), scores.size)
-        else:
-            ends = _corrected(checking.corrected(scores, votes.truth), checking)
-    return [min(ends[0], panel.prevalence), max(ends[1], panel.prevalence)]
-
-
-def _corrected(positive: np.ndarray, checking: Checking) -> list[float]:
-    """From each case's chance, as the checked ones correct it. With all, it is Clopper-Pearson."""
-    low, high = Moments.of(positive).interval(1 - checking.heaviest, checking.heaviest)
-    lowest, highest = _fooled(_TRIED, checking.unseen.mean())
-    return [float(np.interp(low, highest, _TRIED)), float(np.interp(high, lowest, _TRIED))]
+        low, high = Moments.of(positive).interval(1 - checking.heaviest, checking.heaviest)
+        lowest, highest = _fooled(_TRIED, checking.unseen.mean())
+        low, high = float(np.interp(low, highest, _TRIED)), float(np.interp(high, lowest, _TRIED))
+    return [min(low, panel.prevalence), max(high, panel.prevalence)]
 
 
 def of_batch(evaluation: PanelEvaluation, fitted: Yardstick | None) -> dict[str, Any]:

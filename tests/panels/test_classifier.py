@@ -1,4 +1,4 @@
-import subprocess
+import runpy
 import sys
 
 import numpy as np
@@ -6,6 +6,7 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 import abm
+from abm.panels import classifier
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +49,8 @@ def test_a_code_for_no_answer_is_not_taken_for_a_vote(gappy, code):
         abm.PanelClassifier().fit(table, truth).predict(table.fillna(code))
 
 
-def test_without_scikit_learn_the_name_imports_and_says_what_to_install():
-    script = "import sys; sys.modules['sklearn'] = None; import abm; kind = abm.PanelClassifier"
-    done = subprocess.run(
-        [sys.executable, "-c", f"{script}; print('ok'); kind()"], capture_output=True
-    )
-    assert done.stdout.strip() == b"ok" and b"[sklearn]" in done.stderr
+def test_without_scikit_learn_the_name_imports_and_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn.base", None)
+    kind = runpy.run_path(classifier.__file__)["PanelClassifier"]
+    with pytest.raises(ImportError, match=r"consensus-abm\[sklearn\]"):
+        kind()

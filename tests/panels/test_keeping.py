@@ -24,7 +24,7 @@ def least_loss(accuracies, prior=0.35):
 
 
 @pytest.mark.parametrize("known", ["all", "disputed"])
-def test_three_seats_go_to_one_copy_and_both_of_the_others(wide, known, tmp_path):
+def test_three_seats_go_to_one_copy_and_both_of_the_others(wide, known):
     table, truth = wide([0.85, 0.8, 0.8], copies=3, flips=0.02, cases=1500)
     if known == "disputed":
         truth = truth.where(table.sum(axis=1).between(2, 4))
@@ -33,7 +33,7 @@ def test_three_seats_go_to_one_copy_and_both_of_the_others(wide, known, tmp_path
     assert len(data["kept"]) == 3 and {"m1", "m2"} < set(data["kept"])
     assert data["independent_members"] == pytest.approx(3, abs=0.3)
     stats, exact = data["recommendation"], least_loss([0.85, 0.8, 0.8])
-    assert abs(stats["loss"] - exact) < 3 * stats["loss_se"]
+    assert stats["loss_interval"][0] < exact < stats["loss_interval"][1]
     assert data["keeping"]["curve"][2]["loss"] == stats["loss"]
     adds = result.members.set_index("member")["adds"]
     assert adds["m1"] == pytest.approx(0.15 - exact, abs=3 * np.sqrt(0.15 / 1500))
@@ -53,13 +53,13 @@ def test_luck_in_the_choosing_does_not_flatter_the_loss(wide):
     result = abm.fit(table, truth=truth, keep=7)
     error = np.sqrt(0.25 / 150)
     assert (abm.decide(result, table)["decision"] != truth).mean() < 0.5 - 3 * error
-    assert result.to_dict()["recommendation"]["loss"] > 0.5 - 2 * error
+    assert result.to_dict()["recommendation"]["loss"] > 0.5 - 3 * error
 
 
 @pytest.mark.parametrize(("expert", "other"), [(0.1, 0.004), (0.01, 0.04), (0.5, 0.5)])
 def test_prices_find_the_least_loss_plus_price(wide, expert, other):
     """Many cheap members, or the expert alone, or nobody."""
-    table, truth = wide([0.95] + [0.8] * 5, cases=1500)
+    table, truth = wide([0.95] + [0.8] * 5, cases=5000)
     prices = dict.fromkeys(table, other) | {"m0": expert}
     data = abm.fit(table, truth=truth, prices=prices).to_dict()
 

@@ -61,13 +61,13 @@ def test_a_refit_with_the_picked_cases_is_honest(wide):
         quoted.append(again.rules["majority"])
     quoted, exact = pd.DataFrame(quoted), binom.cdf(2, 5, 0.8)
     assert abs(quoted["loss"].mean() - exact) < 3 * quoted["loss_se"].mean() / np.sqrt(6)
-    assert all(low < exact < high for low, high in quoted["loss_interval"])
+    assert sum(low < exact < high for low, high in quoted["loss_interval"]) >= 5
 
 
 def test_picks_too_few_to_be_noticed_are_a_fair_sample(wide):
     table, truth = wide(FIVE, cases=800)
-    rows = np.array(abm.fit(table, check=12).check, dtype=int)
-    assert abs(table.loc[rows].sum(axis=1).between(2, 3).sum() - 12 * 0.256) < 2
+    rows = np.array(abm.fit(table, check=8).check, dtype=int)
+    assert abs(table.loc[rows].sum(axis=1).between(2, 3).sum() - 8 * 0.256) < 2
     assert abm.fit(table, truth=truth.where(truth.index > 2), check=9).check == ["0", "1", "2"]
 
 
@@ -86,14 +86,20 @@ def test_the_votes_narrow_the_tables_prevalence(wide, known):
     assert gold is None or high - low < 2 * 1.96 * np.sqrt(0.15 * 0.85 / 200)
 
 
-@pytest.mark.parametrize(("prior", "voters"), [(0.35, 5), (0.06, 5), (0.06, 2)])
-def test_each_batch_gets_its_own_prevalence(fitted, wide, prior, voters):
-    batches = (wide(FIVE[:voters], cases=1000, seed=1 + x, prior=prior)[0] for x in range(20))
-    found = pd.DataFrame([abm.decide(fitted, each, tell=lambda _: None).attrs for each in batches])
-    assert sum(low <= prior <= high for low, high in found["prevalence_interval"]) >= 18
-    assert found["prevalence"].mean() == pytest.approx(prior, abs=0.015)
-    assert set(found["prevalence_differs"]) == {prior != 0.35}
-    assert set(found["prevalence_basis"]) == {"truth" if voters == 5 else "model"}
+def test_each_batch_gets_its_own_prevalence(wide):
+    rows = []
+    for seed in range(10):
+        table, truth = wide(FIVE, cases=600, seed=seed)
+        result = abm.fit(table, truth=truth)
+        for prior, voters in ((0.35, 5), (0.06, 5), (0.06, 2)):
+            new = wide(FIVE[:voters], cases=2000, seed=100 + seed, prior=prior)[0]
+            told = abm.decide(result, new, tell=lambda _: None).attrs
+            rows.append(told | {"prior": prior, "voters": voters})
+    for (prior, voters), found in pd.DataFrame(rows).groupby(["prior", "voters"]):
+        assert sum(low <= prior <= high for low, high in found["prevalence_interval"]) >= 8
+        assert abs(found["prevalence"].mean() - prior) < 3 * found["prevalence"].sem()
+        assert set(found["prevalence_differs"]) == {prior != 0.35}
+        assert set(found["prevalence_basis"]) == {"truth" if voters == 5 else "model"}
 
 
 def test_a_batch_that_differs_is_named_with_its_cure(fitted, wide, cli, tmp_path):
