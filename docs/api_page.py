@@ -86,6 +86,8 @@ def members(cls):
             member = getattr(owner, name) if isinstance(member, classmethod) else member
             if cls is abm.Scenario and name not in SCENARIO_MEMBERS:
                 continue
+            if name.endswith("_request"):  # scikit-learn adds these to an estimator
+                continue
             if isinstance(member, property | cached_property) and member.__doc__:
                 found[name] = member.__doc__
             elif inspect.isroutine(member) and member.__doc__ and not name.startswith("model_"):

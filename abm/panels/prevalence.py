@@ -13,7 +13,6 @@ from scipy.special import expit, logit, ndtri
 
 from abm.config.settings import Settings, Share
 from abm.numerics.tally import Moments
-from abm.panels.checking import Checking
 from abm.panels.comparison import Comparison
 from abm.panels.doubt import UNSEEN
 from abm.panels.evaluation import PanelEvaluation
