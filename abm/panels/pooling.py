@@ -144,7 +144,9 @@ def pairs(votes: Votes, values: np.ndarray) -> np.ndarray:
     return votes.add_up(values) ** 2 - votes.add_up(values**2)
 
 
-def prevalence_beyond(known: np.ndarray, unknown: np.ndarray, share: float, count: float) -> float:
+def prevalence_beyond(
+    known: np.ndarray, unknown: np.ndarray, share: float, count: float, fair: bool
+) -> float:
     """The share of positives in all cases, from the llr of those with and without their truth.
 
     That is the `share` among the known, moved by as much as the others' probabilities differ from
@@ -154,6 +156,8 @@ def prevalence_beyond(known: np.ndarray, unknown: np.ndarray, share: float, coun
     seen, unseen = expit(known + logit(share)), expit(unknown + logit(share))
     if picked_by_class(seen, unseen, count):
         return likeliest_share(unknown, count, seen.size)
+    if not fair:  # a handful of cases, which may be the most doubtful
+        return share
     rest = np.clip(share + unseen.mean() - seen.mean(), 0, 1)
     return float(np.average([share, rest], weights=[seen.size, unseen.size]))
 

@@ -19,6 +19,10 @@ def _loss_name(data: Data) -> str:
     return "loss with referrals" if "referral" in data else "loss"
 
 
+def _axis_name(data: Data) -> str:
+    return "loss per case, at least" if data["unseen_cases"] else "loss per case"
+
+
 def _expected(data: Data, stats: Data, price: float = 0) -> str:
     floor = "at least " if data["unseen_cases"] else ""
     ends = interval([end + price for end in stats["loss_interval"]], 3)
@@ -106,7 +110,7 @@ def loss_by_size(data: Data) -> "Figure":
     axes.axhline(found["everyone"]["loss"], color="0.5", linestyle=":", label=everyone)
     axes.axvline(len(data["kept"]), color=COLOURS[1], linewidth=1, label="kept")
     axes.locator_params(axis="x", integer=True)
-    axes.set(xlabel="members kept", ylabel="loss per case", title="Whom to keep")
+    axes.set(xlabel="members kept", ylabel=_axis_name(data), title="Whom to keep")
     plot.legend(loc="outside lower center", ncols=4)
     return plot
 
@@ -122,7 +126,7 @@ def loss_by_share(data: Data) -> "Figure":
     axes.plot(found["share"], found["loss"], "o", color=COLOURS[1], label="recommended")
     if data["basis"] != "model":
         axes.vlines(found["share"], *found["loss_interval"], color=COLOURS[1], alpha=0.5)
-    axes.set(xlabel="share of cases referred", ylabel="loss per case")
+    axes.set(xlabel="share of cases referred", ylabel=_axis_name(data))
     axes.set(title=f"What to refer, at {found['cost']:g} a case")
     plot.legend(loc="outside lower center", ncols=3)
     return plot
