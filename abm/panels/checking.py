@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import chdtri
+from scipy.special import chdtri, entr
 
 from abm.panels.logistic import regress
 from abm.panels.records import infer
@@ -46,6 +46,15 @@ class Checking:
         if not known.all() and _unlike(signs := _signs(votes), votes.truth):
             return cls(False, True, *_weights(signs, known))
         return cls(True, False, known * known.size / checked, np.zeros_like(known))
+
+    @property
+    def heaviest(self) -> float:
+        """The most cases that one stands for."""
+        return float(self.weight.max(initial=1))
+
+    def corrected(self, chance: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """Each case's `chance`, with a checked one's error counted for all that it stands for."""
+        return chance + self.weight * ((truth > 0) - chance)
 
 
 def _signs(votes: Votes) -> np.ndarray:
@@ -90,6 +99,24 @@ def _weights(signs: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarr
         (found @ features).round(4), return_inverse=True, return_counts=True
     )
     chance = isotonic_regression(np.bincount(level, known) / cases, weights=cases).x[level]
+    chance = _with_even_tail(chance, known)
     # The lowest strata have too few checked cases to speak for the rest.
     seen = chance >= np.sort(chance[known])[min(_FEWEST_TO_SPEAK, known.sum()) - 1]
     return known / np.where(seen, chance, 1), ~seen & ~known
+
+
+def _with_even_tail(chance: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """With the lowest strata made one, up to the first that was checked more often beyond chance.
+
+    Even a random sample leaves gaps, which an isotonic fit takes for cases that cannot be checked.
+    """
+    level = np.unique(chance, return_inverse=True)[1]
+    cases, checked = np.bincount(level), np.bincount(level, known)
+
+    def misfit(checked: np.ndarray, cases: np.ndarray) -> np.ndarray:
+        return 2 * cases * (entr(checked / cases) + entr(1 - checked / cases))
+
+    together = misfit(checked.cumsum(), cases.cumsum())
+    differs = np.diff(together) - misfit(checked, cases)[1:] > _BEYOND_CHANCE**2
+    tail = level <= np.argmax(differs)
+    return np.where(tail, known[tail].mean(), chance)
