@@ -142,6 +142,13 @@ class Opinion:
         stated.__dict__.update(self.__dict__, llr=llr)
         return stated
 
+    def timed_as(self, source: "Opinion | None") -> Self:
+        """Itself. If it was made anew from another, it keeps any times that it does not give."""
+        if source is not None and source.time is not None:
+            self.time = source.time if self.time is None else self.time
+            self.delay = vars(self).get("delay", source.delay)
+        return self
+
     def judged_by(self, skill: Skill) -> "Opinion":
         """As held by one who takes this to be its skill. Confidence that was felt stands."""
         return self

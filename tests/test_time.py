@@ -204,3 +204,28 @@ def test_a_search_says_when_a_key_changes_nothing_or_runs_to_its_end():
     text = abm.design(scenario, "rules.race.votes", [1, 2, 3], least_loss=True).page().to_text()
     assert "majority: loses the same from 1 to 3" in text
     assert "race: loses least at the end of the search" in text
+
+
+def test_a_search_over_the_start_does_not_overlook_negative_values():
+    scenario = group(["majority"], prior=0.2, loss={"time": 0.1}, **DIFFUSION | {"drift": 0.8})
+    with pytest.raises(abm.InputError, match="may be negative"):
+        abm.design(scenario, "members.all.start", least_loss=True)
+    found = abm.design(scenario, "members.all.start", {"from": -2, "to": 2}, least_loss=True)
+    assert found.rules["majority"]["value"] == pytest.approx(-0.66018, abs=1e-4)
+
+
+def test_an_opinion_that_is_made_anew_keeps_its_sensor_s_times():
+    class Remade(abm.Member):
+        def sense(self):
+            opinion = super().sense()
+            return abm.Opinion(opinion.vote, opinion.llr)
+
+    members = {"sensor": "diffusion", "drift": 1, "deadline": 20, "confidence_delay": 3}
+    seen = sampled(group(["majority", "confidence"], count=3, agent=Remade, **members), 50)
+    assert [each["mean_time"] for each in seen["rules"].values()] == [20, 23]
+
+
+def test_a_slip_in_the_only_rule_gets_one_message():
+    with pytest.raises(abm.InputError) as refusal:
+        group([{"rule": "race", "votes": 0}], accuracy=0.7)
+    assert "votes" in str(refusal.value) and "\n" not in str(refusal.value)

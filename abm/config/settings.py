@@ -154,6 +154,8 @@ def explain(error: ValidationError) -> list[str]:
     """Pydantic's findings as lines of `dotted.key: what is wrong`."""
     lines = []
     for found in error.errors(include_url=False)[:5]:
+        if lines and found["type"] == "too_short":  # only because its items were refused
+            continue
         place = [str(part) for part in found["loc"]]
         cause = found.get("ctx", {}).get("error")
         if isinstance(cause, BadKey):

@@ -45,6 +45,10 @@ def _curve(task: Task, tally: Tally, rule: str, steps: range) -> Summary:
     doubts = np.cumsum([prices.difference_interval(x, 0.99)[1] - x.mean for x in reversed(gaps)])
     best = int(np.argmax(savings >= savings.max() - 1e-12))
     pays = savings[best] > 1e-12 + doubts[best]
+    # That is cautious. If majority is the baseline, the saving over a whole life may settle it.
+    baseline = next(iter(tally.under("loss")))
+    if not any(tally["gap", baseline, step].squares for step in steps):
+        pays |= prices.difference_interval(tally["difference", rule], 0.99)[1] < -1e-12
     return {
         "loss": [task.loss_range[0] + loss.mean for loss in losses],
         "loss_se": [loss.standard_error for loss in losses],

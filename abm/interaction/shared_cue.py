@@ -37,6 +37,4 @@ class SharedCue(Component):
         if isinstance(opinion, BareVote):
             return BareVote(vote, member.skill)
         llr = np.where(follows, Skill(self.accuracy, self.accuracy).llr(cue), opinion.llr)
-        followed = Opinion(vote, llr, opinion.time)
-        followed.delay = opinion.delay
-        return followed
+        return Opinion(vote, llr).timed_as(opinion)

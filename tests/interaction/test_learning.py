@@ -88,3 +88,10 @@ def test_standard_errors_allow_for_a_shared_history():
     claimed = np.mean([run["loss_se"] for run in runs])
     scatter = np.std([run["loss"] for run in runs], ddof=1)
     assert scatter / claimed == pytest.approx(1, abs=3.5 / np.sqrt(2 * 80))
+
+
+def test_a_saving_far_beyond_noise_has_a_step_from_which_it_pays():
+    scenario = group(
+        ["majority", "log-odds"], tables={"learning": {"steps": 30}}, accuracy=[0.6, 0.7, 0.9]
+    )
+    assert 1 < sampled(scenario, 500)["learning"]["rules"]["log-odds"]["pays_from_step"] < 12

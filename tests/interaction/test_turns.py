@@ -36,6 +36,13 @@ def test_nine_cliques():
     assert ends_with(seen, 0.062991, 0.733432)
 
 
+def test_subgroups_help_those_who_follow_a_weak_cue():
+    """By nested binomials, one vote of all loses 0.35650 and nine subgroups 0.33889."""
+    seen = sampled(abm.load("subgroups", {"members.flock.follows_shared_cue": 0.35}), 50_000)
+    assert seen["rules"]["majority"]["exact_loss"] == pytest.approx(0.35650, abs=1e-5)
+    assert agrees(seen["rules"]["consensus"], 0.33889)
+
+
 def herd_by_listing(rates, prior):
     """Each member is (sensitivity, specificity). Chances of a history are carried in each state."""
     loss = right = 0.0
