@@ -152,7 +152,7 @@ class Choice(Settings, Named):
 
 def explain(error: ValidationError) -> list[str]:
     """Pydantic's findings as lines of `dotted.key: what is wrong`."""
-    lines = []
+    lines: list[str] = []
     for found in error.errors(include_url=False)[:5]:
         if lines and found["type"] == "too_short":  # only because its items were refused
             continue

@@ -100,6 +100,9 @@ def fit(
         columns, positive, abstain, repeats, where, members_in, ignore, as_member, sheet
     )
     read = _with_unvoted(read_votes(votes, options, truth))
+    if budget.check is not None and not read.has_ids:
+        problem = "has no ids by which to match the truth that --check asks for"
+        raise InputError(f"{read.source}: {problem}; add a column of ids to it")
     if prices is not None:
         each, notes = read_prices(prices, read.members)
         budget, read = replace(budget, prices=each), replace(read, notes=read.notes + notes)

@@ -139,7 +139,7 @@ def _correct(
     extra = calibration.extra_llr(others) if calibration else None
     rest = pooling.llr(others, records.skill, extra)
     if not checking.by_votes:
-        return pooling, prevalence_beyond(llr, rest, share, count, checking.fair), doubt
+        return pooling, prevalence_beyond(llr, rest, share, known.truth > 0, checking.fair), doubt
     prevalence = smoothed_share(np.append(known.truth > 0, expit(rest + logit(share))))
     # The regression gave the chance of the truth given the votes, which must stay as it is.
     intercept = pooling.intercept + logit(share) - logit(prevalence)

@@ -23,6 +23,8 @@ _GRADES = [(0.7, 0.3), (0.3, 0.3)]
 _FROM_A_SAMPLE = [(0, 0.3), (1, 0.3), (0, 0.5), (0, 0.5), (1, 0.5), *_GRADES]
 # Records that rest on inferred truth hide shared errors, and put the prevalence less surely.
 _FROM_CHOSEN_CASES = [(0, 0.5), (0.9, 0.3), (0, 0.5), (0, 0.4), (1, 0.5), *_GRADES]
+_ENOUGH_OF_EACH = 100
+"""With fewer of a class, the noise in its mean score outweighs the bias that it removes."""
 
 
 @dataclass(frozen=True)
@@ -145,21 +147,34 @@ def pairs(votes: Votes, values: np.ndarray) -> np.ndarray:
 
 
 def prevalence_beyond(
-    known: np.ndarray, unknown: np.ndarray, share: float, count: float, fair: bool
+    known: np.ndarray, unknown: np.ndarray, share: float, positive: np.ndarray, fair: bool
 ) -> float:
     """The share of positives in all cases, from the llr of those with and without their truth.
 
     That is the `share` among the known, moved by as much as the others' probabilities differ from
     theirs. If those plainly differ, as when test questions are half positive and the rest are not,
-    it is the likeliest share given the `count` of known positives.
+    the known show only how each class looks.
     """
+    count = float(positive.sum())
     seen, unseen = expit(known + logit(share)), expit(unknown + logit(share))
     if picked_by_class(seen, unseen, count):
-        return likeliest_share(unknown, count, seen.size)
+        return _by_class(known, unknown, positive)
     if not fair:  # a handful of cases, which may be the most doubtful
         return share
     rest = np.clip(share + unseen.mean() - seen.mean(), 0, 1)
     return float(np.average([share, rest], weights=[seen.size, unseen.size]))
+
+
+def _by_class(known: np.ndarray, unknown: np.ndarray, positive: np.ndarray) -> float:
+    """The likeliest share trusts the llr. Rogan and Gladen's does not, but needs more cases."""
+    count = float(positive.sum())
+    likeliest = likeliest_share(unknown, count, known.size)
+    seen, unseen = (expit(each + logit(likeliest)) for each in (known, unknown))
+    high, low = seen[positive].mean(), seen[~positive].mean()
+    if min(count, known.size - count) < _ENOUGH_OF_EACH or high - low < 0.2:
+        return likeliest
+    rest = np.clip((unseen.mean() - low) / (high - low), 0, 1)
+    return float((count + rest * unknown.size + 1) / (known.size + unknown.size + 2))
 
 
 def picked_by_class(seen: np.ndarray, unseen: np.ndarray, count: float) -> bool:

@@ -94,6 +94,7 @@ class Yardstick(Settings):
         of_batch = (self.variances @ shares + both * gap**2) / cases
         of_fit = self.errors @ shares**2 + 2 * both * self.covariance
         noise = ndtri((1 + level) / 2) * np.sqrt(np.maximum(of_batch + of_fit, 0))
+        noise += gap / (2 * cases)  # cases come whole, which matters in a batch of a few
         lowest, highest = _fooled(_TRIED, self.unseen)
         possible = _TRIED[np.maximum(lowest - estimate, estimate - highest) * gap <= noise]
         return [float(possible.min(initial=estimate)), float(possible.max(initial=estimate))]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
+from abm.numerics.tally import Moments
 from abm.panels.panel import DIGITS
 from abm.panels.scorers import Scorer
 from abm.prices import LossStats
@@ -30,9 +31,18 @@ def total_loss(
 ) -> LossStats:
     """Of mistakes and referrals together. A referral is priced as that share of a mistake."""
     missed, alarmed = 1.0 - decisions, 1.0 * decisions
-    if cost is not None and (sent := referred(decisions, llr, task, cost)).any():
-        missed[sent], alarmed[sent] = cost / task.loss.miss, cost / task.loss.false_alarm
-    return scorer.loss(missed, alarmed)
+    if cost is None or not (sent := referred(decisions, llr, task, cost)).any():
+        return scorer.loss(missed, alarmed)
+    loss = task.loss
+    missed[sent], alarmed[sent] = cost / loss.miss, cost / loss.false_alarm
+    stats = scorer.loss(missed, alarmed)
+    # However little truth there is, the price of a referral is known. Only the rest is in doubt.
+    decided = min(Moments.of(~sent).interval(0, 1)[1] * max(scorer.weights), 1)
+    right = sorted((loss.true_positive, loss.true_negative))
+    least = right[0] + cost * (1 - decided)
+    most = right[1] + cost * (1 - decided) + max(loss.miss, loss.false_alarm) * decided
+    ends = np.clip(stats["loss_interval"], min(least, stats["loss"]), max(most, stats["loss"]))
+    return stats | {"loss_interval": ends.tolist()}
 
 
 def referral(

@@ -119,3 +119,41 @@ def test_alpha_is_as_a_library_has_it(simulate):
     expected = simpledorff.calculate_krippendorffs_alpha_for_df(table, "case", "member", "vote")
     assert abm.fit(table).to_dict()["krippendorff_alpha"] == pytest.approx(expected)
     assert abm.fit(table.drop_duplicates("case")).to_dict()["krippendorff_alpha"] is None
+
+
+def test_the_prevalence_is_unbiased_when_truth_was_picked_by_class():
+    rng, errors = np.random.default_rng(1), []
+    for _ in range(8):
+        truth, hard = rng.random(10_000) < 0.03, rng.random((10_000, 1)) < 0.1
+        table = pd.DataFrame(truth[:, None] ^ (rng.random((10_000, 5)) < np.where(hard, 0.4, 0.17)))
+        known = pd.Series(1 * truth).where(pd.Series(truth).groupby(truth).cumcount() < 200)
+        errors.append(abm.fit(1 * table, truth=known).fitted.panel.prevalence - truth.mean())
+    assert abs(np.mean(errors)) < 3 * np.std(errors, ddof=1) / np.sqrt(8)
+
+
+def test_referring_every_case_costs_its_price_even_with_no_truth(wide):
+    found = abm.fit(wide(FIVE, cases=1000)[0], referral_cost=0.01).to_dict()["referral"]
+    assert (found["share"], found["loss"]) == pytest.approx((1, 0.01))
+    assert 0.0099 < found["loss_interval"][0] <= found["loss_interval"][1] < 0.014
+
+
+def test_the_cases_to_check_come_back_whatever_their_ids(wide, tmp_path):
+    table, truth = wide(FIVE, cases=120)
+    table.to_csv(votes := tmp_path / "votes.csv", index=False)
+    with pytest.raises(abm.InputError, match="no ids by which to match the truth that --check"):
+        abm.fit(votes, check=30)
+    ids = [f"{'-@=x'[i % 4]}case{i}" for i in range(120)]
+    table.assign(case=ids).to_csv(votes, index=False)
+    asked = tmp_path / "check.csv"
+    asked.write_text(abm.fit(votes, check=30)._data()["check.csv"])
+    with pytest.raises(abm.InputError, match="truth: is empty; fill it in"):
+        abm.fit(votes, truth=asked)
+    filled = pd.read_csv(asked)
+    filled["truth"] = [int(truth[ids.index(case.lstrip("'"))]) for case in filled["case"]]
+    filled.to_csv(asked, index=False)
+    assert abm.fit(votes, truth=asked).to_dict()["cases_with_truth"] == 30
+
+
+def test_one_case_says_little_about_the_prevalence(fitted, wide):
+    table = wide(FIVE, cases=1)[0] * 0 + 1
+    assert abm.decide(fitted, table, tell=print).attrs["prevalence_interval"][0] < 0.06

@@ -12,6 +12,8 @@ from abm.config.errors import some
 from abm.io.tables import Column
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_MARKED_AS_TEXT = re.compile("^'(?=[-+=@])")
+"""As our own files write a name that a spreadsheet would run as a formula."""
 
 
 def _plain(text: str) -> str:
@@ -70,7 +72,8 @@ def places(names: np.ndarray, among: np.ndarray) -> np.ndarray:
     if (lost := found < 0).any():
         keys = pd.Series(np.arange(among.size), _folded(among))
         keys = keys[~keys.index.duplicated(keep=False)]
-        found[lost] = keys.reindex(_folded(names[lost]), fill_value=-1)
+        typed = np.array([_MARKED_AS_TEXT.sub("", name) for name in names[lost]], dtype=object)
+        found[lost] = keys.reindex(_folded(typed), fill_value=-1)
     return found
 
 

@@ -1,6 +1,7 @@
 """Each member's price, from a table of its own."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,9 @@ def read_prices(source: PricesLike, members: np.ndarray) -> tuple[np.ndarray, li
     """In the order of `members`, and any notes."""
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=["member", "price"], dtype=object)
+    elif not isinstance(source, str | Path | pd.DataFrame):
+        cure = "a file, a DataFrame, or a dictionary or Series by member"
+        raise InputError(f"prices: must be {cure}, not {source!r:.60}")
     names, column = _columns(source, members)
     prices, places = column.numbers(), ids.places(names.texts, members)[names.codes]
     ours = places >= 0

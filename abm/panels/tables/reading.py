@@ -34,6 +34,8 @@ class VoteTable(Votes):
     """A DataFrame's label for each case, if its index is what names them."""
     unvoted: Mapping[str, int] = field(default_factory=dict)
     """The truth that was given for cases which the table does not have."""
+    has_ids: bool = True
+    """False for a file that tells its cases only by their rows."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,7 @@ def read_votes(
         habits=Habits.of(layouts[0], options),
         index=index if index is not None and len(index) == len(cases) else None,
         unvoted=unvoted,
+        has_ids=layouts[0].case.name != ROW_NUMBER or layouts[0].table.given is not None,
     )
     return without_repeats(votes, repeats, member, layouts)
 

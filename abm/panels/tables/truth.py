@@ -103,6 +103,8 @@ def _from_table(source: TableLike, options: Options, labels: Collection[str]) ->
     first = places.get("case", tuple(sorted(filled.difference(*places.values()))[:1]))
     rest = tuple(filled.difference(first))
     second = places.get("truth", places.get("vote", rest if len(rest) == 1 else ()))
+    if not second and (empty := table.find("truth")) is not None:
+        table.refuse(f"{table.names[empty]}: is empty; fill it in")
     if not (first and second):
         table.refuse("needs columns case and truth; rename them, or name them with --columns")
     if not places and as_label(table.names[second[0]]) in known | table[second[0]].counts.keys():
