@@ -4,6 +4,7 @@ Everything here adds positive terms only, so a chance of 1e-100 keeps its digits
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -258,8 +259,6 @@ def strongest(
     if_yes: np.ndarray, if_no: np.ndarray, chances: np.ndarray, tolerance: float
 ) -> Sides:
     """The same for the one ballot that is largest in size, drawn at random among equals."""
-    from scipy.special import roots_legendre
-
     members = if_yes.size
     if (
         members > 1
@@ -285,7 +284,7 @@ def strongest(
         # Let each tied member draw a lot u; the lowest wins. Integrate over the winner's lot,
         # only as far as it has any chance.
         span = np.minimum(1, 40 / np.maximum(reaches.sum(axis=0), 1))
-        for node, weight in zip(*roots_legendre(min(who.size // 2 + 1, 40)), strict=True):
+        for node, weight in zip(*_legendre(min(who.size // 2 + 1, 40)), strict=True):
             loses = 1 - reaches * span * (node + 1) / 2
             found += (
                 undecided * span * weight / 2 * loses.prod(axis=0) * (casts / loses).sum(axis=1)
@@ -295,3 +294,8 @@ def strongest(
         if np.all(undecided <= 1e-17 * np.minimum(found[0], found[2])):
             break
     return Sides(found[0], found[1], found[2], np.zeros(len(chances)))
+
+
+@cache
+def _legendre(count: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.polynomial.legendre.leggauss(count)

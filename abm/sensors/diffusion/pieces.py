@@ -86,7 +86,7 @@ def _longest(traits: Any, bound: float, position: float) -> float:
     if np.isinf(bound):
         return np.inf
     both, speed = 3 * bound - abs(position), abs(traits.velocity) + 3 * traits.collapse * bound
-    return (both / (4 + np.sqrt(16 + speed * both))) ** 2
+    return both**2 / (64 + 2 * speed * both)
 
 
 @compiled
