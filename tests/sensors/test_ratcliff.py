@@ -85,6 +85,13 @@ def test_all_the_traits_together_agree_with_a_walk_in_small_steps():
         assert mean_is(values, sum(np.sum(each.chance * getattr(each, name)) for each in listed))
 
 
+@pytest.mark.parametrize("drift", [1, 40, 1000])
+def test_the_chances_under_collapsing_bounds_add_up_however_soon_it_stops(drift):
+    given = abm.Situation(abm.load("condorcet-jury").task, 1)
+    listed = Diffusion(drift=drift, bound=1, collapse=0.5).outcomes(given)
+    assert sum(each.chance.sum() for each in listed) == pytest.approx(1, abs=5e-5)
+
+
 def test_a_drawn_member_knows_its_own_skill():
     drawn = {"distribution": "uniform", "low": 0.6, "high": 2}
     model = stepped(alone(**ALL | {"bound": drawn}), 5000)
@@ -103,6 +110,7 @@ def test_a_drawn_member_knows_its_own_skill():
         ({"bound": 1, "start": {"distribution": "normal", "mean": 0, "sd": 0.1}}, "low and a high"),
         ({"deadline": 1, "collapse": 1}, "collapse: needs a bound"),
         ({"bound": 100, "collapse": 1}, "collapse: is too fast"),
+        ({"bound": 1, "start": 0.5, "noise": 1e-3}, "drift: is too fast"),
     ],
 )
 def test_a_slip_is_named(traits, message):

@@ -24,8 +24,13 @@ from abm.world import World, normals
 if TYPE_CHECKING:
     from abm.sensors.diffusion.tabled_paths import TabledPaths
 
-FASTEST_COLLAPSE = 1000
-"""For collapse × (bound / noise)², up to which the densities are checked."""
+FASTEST = 1000
+"""The densities of any but the plain diffusion are checked up to this value of each of these."""
+_RATES = {
+    "drift": "drift × quality × bound / noise²",
+    "drift_sd": "drift_sd × bound / noise²",
+    "collapse": "collapse × (bound / noise)²",
+}
 SHAPING = ("noise", "bound", "start", "collapse", "deadline")
 MOST_SHAPES = 64
 """Beyond so many of collapsing bounds, which those traits set, a skill is interpolated."""
@@ -109,11 +114,18 @@ class Diffusion(Sensor):
         if self.start != 0 and np.any(np.abs(ends_of(self.start)) >= ends_of(self.bound)[0]):
             cure = "if either is drawn, give it a low and a high"
             raise BadKey("start", f"must always lie between -bound and bound; {cure}")
-        if self.collapse != 0:
-            rate, bound = ends_of(self.collapse, 1e-6)[1], ends_of(self.bound, 1e-6)[1]
-            if np.any(rate * (bound / ends_of(self.noise, 1e-6)[0]) ** 2 > FASTEST_COLLAPSE):
-                limit = f"collapse × (bound / noise)² may be {FASTEST_COLLAPSE:,} at most"
-                raise BadKey("collapse", f"is too fast: {limit}; lower it, or use a deadline")
+        if self.start == self.collapse == self.drift_sd == 0:
+            return self
+        most = {key: ends_of(getattr(self, key), 1e-6)[1] for key in _RATES}
+        bound, noise = ends_of(self.bound, 1e-6)[1], ends_of(self.noise, 1e-6)[0]
+        most["drift"], most["collapse"] = (
+            most["drift"] * max(self.qualities),
+            most["collapse"] * bound,
+        )
+        for key, formula in _RATES.items():
+            if np.any(most[key] * bound / noise**2 > FASTEST):
+                limit = f"with a start, collapse or drift_sd, {formula} is at most {FASTEST:,}"
+                raise BadKey(key, f"is too fast: {limit}; lower it, or raise the noise")
         return self
 
     def mixture(self) -> tuple[np.ndarray, np.ndarray]:

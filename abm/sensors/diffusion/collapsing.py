@@ -105,6 +105,7 @@ def _first_touch(start: float, collapse: float) -> Curve:
     def ratio(time: Floats) -> Floats:
         node = np.log(np.expm1(np.minimum(_wandered(collapse, time), 2 * _SETTLED)))
         known = np.maximum(spline(np.clip(node, nodes[0], nodes[-1])), 0)
+        known = 1 + (known - 1) * np.exp(np.minimum(node - nodes[0], 0))  # it is 1 at time 0
         return known * np.exp(steady(np.maximum(time, last)) - steady(last))
 
     return ratio
