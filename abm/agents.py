@@ -39,18 +39,18 @@ class Member(SeatedAgent):
 
     opinion: Opinion
     """What it last concluded, with its true llr."""
-    sensed: Opinion | None = None
+    _sensed: Opinion | None = None
     """What its sensor last gave. Its opinion takes that long, unless it has a time of its own."""
 
     def step(self) -> None:
         """Sense once, then vote under every rule, so that the rules meet the same opinions."""
-        self.opinion = checked_opinion(self.sense(), self.model.replicates).timed_as(self.sensed)
+        self.opinion = checked_opinion(self.sense(), self.model.replicates).timed_as(self._sensed)
         for rule in self.model.rules.values():
             self.vote(rule, self.weigh(rule))
 
     def sense(self) -> Opinion:
         """Its vote h (eq. 2), and its confidence as a log-likelihood ratio (eq. 9)."""
-        opinion = self.sensed = self.traits.sense(self.model.world, self.stream("sense"))
+        opinion = self._sensed = self.traits.sense(self.model.world, self.stream("sense"))
         for each in self.model.interactions:
             opinion = each.on_sense(self, opinion)
         return opinion

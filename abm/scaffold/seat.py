@@ -75,7 +75,7 @@ class SeatedAgent(mesa.Agent, MemberKind):
     def forget(self) -> None:
         """End a life: drop its opinion, its notes, and any traits that it drew or took on."""
         self.__dict__.pop("opinion", None)
-        self.__dict__.pop("sensed", None)
+        self.__dict__.pop("_sensed", None)
         self.this_life.clear()
         if self._traits is not self.description:
             self._traits = self._skill = None
