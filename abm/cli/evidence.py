@@ -66,6 +66,7 @@ def evidence(
     plugins: o.Plugins = None,
     as_json: o.Json = False,
     out: o.Out = None,
+    also: o.Also = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Show how often a Bayes factor misleads, and where to put its threshold."""
@@ -79,7 +80,7 @@ def evidence(
             "scenario": o.read_scenario(scenario, changes, plugins, seed=seed),
             "trials": trials,
         }
-    o.claim(out, overwrite)
+    o.claim(out, overwrite, also)
     with executor_for(scheduler) as executor, o.progress_bar("Sampling") as progress:
         result = abm.evidence(
             **source,
@@ -96,7 +97,7 @@ def evidence(
             column=column,
             positive=positive,
         )
-    o.show(result, as_json, out, overwrite)
+    o.show(result, as_json, out, overwrite, also)
 
 
 def figures(
@@ -104,6 +105,7 @@ def figures(
     trials: o.Trials = None,
     seed: o.Seed = None,
     workers: o.Workers = None,
+    also: o.Also = None,
     as_json: o.Json = False,
     overwrite: o.Overwrite = False,
 ) -> None:
@@ -111,7 +113,13 @@ def figures(
 
     with o.progress_bar("Computing") as progress:
         result = abm.figures(
-            out, trials=trials, seed=seed, workers=workers, overwrite=overwrite, progress=progress
+            out,
+            trials=trials,
+            seed=seed,
+            workers=workers,
+            overwrite=overwrite,
+            also=also,
+            progress=progress,
         )
     o.show(result, as_json)
     o.tell_saved(out)

@@ -37,6 +37,10 @@ Exact = Annotated[bool, Option("--exact", help="Calculate, with no sampling.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of tables.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Save tables, plots and a report here.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Allow --out to replace earlier results.")]
+Also = Annotated[
+    list[str] | None,
+    Option(metavar="FORMAT", help="Save each plot as pdf or svg too. Repeatable."),
+]
 
 
 def read_value(text: str) -> Any:
@@ -118,17 +122,28 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
         yield advance
 
 
-def claim(out: Path | None, overwrite: bool, also: Collection[str] = ()) -> None:
-    """Refuse a folder before the work, and not after it."""
+def claim(
+    out: Path | None, overwrite: bool, also: list[str] | None, needs: Collection[str] = ()
+) -> None:
+    """Refuse a folder or a format before the work, and not after it."""
+    from abm.experiments.result import formats
     from abm.io.folder import OF_A_RESULT, Folder
 
+    if formats(also) and not out:
+        raise InputError("--also: needs a folder to save the plots in; add --out DIR")
     if out:
-        Folder(out, overwrite, [*OF_A_RESULT, *also])
+        Folder(out, overwrite, [*OF_A_RESULT, *needs])
     elif overwrite:
         remark("--overwrite has no effect without --out.")
 
 
-def show(result: "Result", as_json: bool, out: Path | None = None, overwrite: bool = False) -> None:
+def show(
+    result: "Result",
+    as_json: bool,
+    out: Path | None = None,
+    overwrite: bool = False,
+    also: list[str] | None = None,
+) -> None:
     """Print a result, and save it if there is a folder for it."""
     from abm.io.files import to_json
 
@@ -137,7 +152,7 @@ def show(result: "Result", as_json: bool, out: Path | None = None, overwrite: bo
     else:
         result.page().print()
     if out:
-        tell_saved(result.save(out, overwrite))
+        tell_saved(result.save(out, overwrite, also))
 
 
 def tell_saved(folder: Path) -> None:

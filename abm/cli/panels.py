@@ -85,13 +85,14 @@ def fit(
     ] = 0,
     as_json: o.Json = False,
     out: o.Out = None,
+    also: o.Also = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Learn from a real panel's votes, and recommend a rule."""
     from abm.io.folder import OF_A_PANEL
 
     costs, named, rows = o.read_changes(changes), _read_columns(columns), _read_where(where)
-    o.claim(out, overwrite, OF_A_PANEL)
+    o.claim(out, overwrite, also, OF_A_PANEL)
     result = abm.fit(
         votes,
         truth=truth,
@@ -111,7 +112,7 @@ def fit(
         sheet=sheet,
         seed=seed,
     )
-    o.show(result, as_json, out, overwrite)
+    o.show(result, as_json, out, overwrite, also)
     if out:
         o.tell(f"Saved {out / 'panel.json'}")
 

@@ -23,6 +23,7 @@ def run(
     plugins: o.Plugins = None,
     as_json: o.Json = False,
     out: o.Out = None,
+    also: o.Also = None,
     overwrite: o.Overwrite = False,
     votes: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Also save a table of simulated votes.")
@@ -31,7 +32,7 @@ def run(
         int | None, Option(min=1, help="How many cases that table holds.  [default: 1000]")
     ] = None,
 ) -> None:
-    """Compare a scenario's rules by realised loss."""
+    """Compare a scenario's rules by what their mistakes cost."""
     from abm.io.files import is_input, to_csv, write_file
     from abm.io.folder import OF_A_RESULT
 
@@ -45,8 +46,7 @@ def run(
     if votes and votes.exists() and not overwrite:
         raise abm.InputError(f"{votes}: already exists; choose another name, or pass --overwrite")
     table = abm.simulate_votes(setup, cases or 1000) if votes else None
-    if out or not votes:
-        o.claim(out, overwrite)
+    o.claim(out, overwrite and (bool(out) or not votes), also)  # --overwrite may be for the votes
     with executor_for(scheduler) as executor, o.progress_bar("Sampling") as progress:
         result = abm.run(
             setup,
@@ -57,7 +57,7 @@ def run(
             executor=executor,
             progress=progress,
         )
-    o.show(result, as_json, out, overwrite)
+    o.show(result, as_json, out, overwrite, also)
     if votes and table is not None:
         votes.parent.mkdir(parents=True, exist_ok=True)
         write_file(votes, to_csv(table))

@@ -50,6 +50,7 @@ def sweep(
     exact: o.Exact = False,
     seed: o.Seed = None,
     plot: Plot = None,
+    also: o.Also = None,
     workers: o.Workers = None,
     scheduler: Scheduler = None,
     plugins: o.Plugins = None,
@@ -71,6 +72,7 @@ def sweep(
         "out": out,
         "overwrite": overwrite,
         "plot": plot,
+        "also": also,
         "workers": workers,
     }
     try:
@@ -90,9 +92,7 @@ def sweep(
 def redraw(
     folder: Annotated[Path, Argument(metavar="DIR", help="The --out folder of a sweep.")],
     plot: Plot = None,
-    also: Annotated[
-        str | None, Option(metavar="FORMAT", help="Save each plot as pdf or svg too.")
-    ] = None,
+    also: o.Also = None,
     as_json: o.Json = False,
 ) -> None:
     """Draw a saved sweep's plots and report again."""
@@ -125,19 +125,20 @@ def design(
     plugins: o.Plugins = None,
     as_json: o.Json = False,
     out: o.Out = None,
+    also: o.Also = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Find how large a group, or any other key, must be to meet a target or to lose least."""
 
     setup = o.read_scenario(scenario, changes, plugins, trials, seed)
-    o.claim(out, overwrite)
+    o.claim(out, overwrite, also)
     key, values = _read_axis(vary)
     aims: dict[str, Any] = {"loss": loss, "power": power, "false_alarm_rate": false_alarm_rate}
     how: dict[str, Any] = {"member_cost": member_cost, "exact": exact, "workers": workers}
     how |= {"least_loss": least_loss, "trials": trials and setup.trials, "seed": seed}
     with executor_for(scheduler) as executor, o.progress_bar("Searching") as progress:
         result = abm.design(setup, key, values, **aims, **how, executor=executor, progress=progress)
-    o.show(result, as_json, out, overwrite)
+    o.show(result, as_json, out, overwrite, also)
 
 
 COMMANDS = (sweep, redraw, design)

@@ -1,5 +1,6 @@
 """`abm figures`: the figures of both papers, and Jenkins' claims, from our own computation."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +12,8 @@ from abm.engine.parallel import Progress
 from abm.experiments.estimates import as_row
 from abm.experiments.evidence.analysis import evidence
 from abm.experiments.evidence.thresholds import benefit, positive_predictive_power
-from abm.experiments.repeat import Repeat
-from abm.experiments.result import Result
+from abm.experiments.repeat import Repeat, in_a_shell
+from abm.experiments.result import Formats, Result, formats
 from abm.io import files
 from abm.io.folder import OF_A_RESULT, Folder
 from abm.numerics.arrays import Floats
@@ -24,7 +25,6 @@ from abm.sensors import Spectrum
 from abm.task import Loss, Task
 from abm.views import papers as views
 from abm.views.page import Page
-from abm.views.report import render_plots
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +53,7 @@ def figures(
     seed: int | None = None,
     workers: int | None = None,
     overwrite: bool = False,
+    also: Formats = None,
     progress: Progress | None = None,
 ) -> "FiguresResult":
     """Compute Marshall's Figures 1 to 3 and Jenkins' 1 to 5.
@@ -61,6 +62,8 @@ def figures(
     ----------
     out, overwrite
         A folder to save them in, as PNG and PDF, and whether it may already hold files.
+    also
+        `svg`, to save them in that format too.
     trials
         The spectra behind Jenkins' figures. Each test of his remarks has a tenth as many.
     seed, workers, progress
@@ -77,6 +80,7 @@ def figures(
     scenario = Scenario.from_dict(
         {"seed": 1, "members": {"observer": {"sensor": "spectrum"}}} | given, "figures"
     )
+    also = formats(also)
     if out is not None:
         Folder(out, overwrite, OF_A_RESULT)
     spread, variations = evidence(scenario, workers=workers).to_dict(), {}
@@ -89,7 +93,7 @@ def figures(
         variations[name] = {"keys": keys} | {key: found[key] for key in kept}
     result = FiguresResult(spread, variations, _example(scenario))
     if out is not None:
-        result.save(out, overwrite)
+        result.save(out, overwrite, also)
     return result
 
 
@@ -166,11 +170,13 @@ class FiguresResult(Result):
             "jenkins-2": views.histogram(self.spread),
             "jenkins-3": views.roc(self.spread),
             "jenkins-4": views.by_threshold(
+                "jenkins-4",
                 curve["ln_threshold"],
                 {"prior odds 1": (even, "-"), "prior odds 1/10": (sceptical, "--")},
                 "positive predictive power",
             ),
             "jenkins-5": views.by_threshold(
+                "jenkins-5",
                 curve["ln_threshold"],
                 {
                     f"loss/gain {name}": (benefit(sceptical, ratio), style)
@@ -190,7 +196,11 @@ class FiguresResult(Result):
         )
 
     def page(self) -> Page:
-        return views.page(self.to_dict())
+        return views.page(self.to_dict(), STAND_IN)
 
-    def _report(self, plots: "dict[str, Figure]", repeat: Repeat) -> dict[str, str | bytes]:
-        return {**super()._report(plots, repeat), **render_plots(plots, "pdf")}
+    def _repeat(self) -> Repeat:
+        trials, seed = self.spread["trials"], self.spread["seed"]
+        return Repeat(command=in_a_shell("figures", trials=trials, seed=seed, out="again"))
+
+    def _report(self, repeat: Repeat, also: Sequence[str]) -> dict[str, str | bytes]:
+        return super()._report(repeat, ["pdf", *also])

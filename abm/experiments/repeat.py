@@ -2,20 +2,23 @@
 
 import re
 import shlex
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from abm.config.errors import in_words
 from abm.io.folder import Folder
 from abm.scenario import plugins
 from abm.scenario.definition import Scenario
 
 SCENARIO = "scenario.toml"
-_FLAGS = {"thresholds": "threshold"}
+_FLAGS = {"thresholds": "threshold", "changes": "set"}
 
 
 @dataclass(frozen=True)
 class Repeat:
-    """To be followed from inside the folder."""
+    """If it has files, it is to be followed from inside their folder."""
 
     files: dict[str, bytes] = field(default_factory=dict)
     """By name, the scenario and a copy of each plug-in."""
@@ -53,11 +56,25 @@ class Repeat:
             arguments = [repr(SCENARIO), *(f"{name}={x!r}" for name, x in options.items())]
             remark = f"In Python, once your own classes are defined as they were: {names}."
             return cls(saved, f"abm.{command}({', '.join(arguments)})", remark)
-        words = ["abm", command, SCENARIO, *(f"--plugin={name}" for name in list(saved)[1:])]
-        for name, value in (options | (in_shell or {})).items():
-            if value is not None:
-                words += _as_flags(_FLAGS.get(name, name).replace("_", "-"), value)
-        return cls(saved, shlex.join(words))
+        words = [command, SCENARIO, *(f"--plugin={name}" for name in list(saved)[1:])]
+        return cls(saved, in_a_shell(*words, **(options | (in_shell or {}))))
+
+    @classmethod
+    def of_tables(cls, command: str, tables: Mapping[str, Any], **options: Any) -> "Repeat":
+        """For a command that reads a user's tables, which are not copied into the folder.
+
+        `tables` has them by the name of their argument. That of `votes` takes no flag.
+        """
+        options = {name: value for name, value in options.items() if value is not None}
+        paths = {name: _paths(table) for name, table in tables.items() if table is not None}
+        if all(paths.values()):
+            read = in_words([path for each in paths.values() for path in each])
+            remark = f"It read {read}, of which this folder has no copy. Run it where you did."
+            return cls({}, in_a_shell(command, *paths.pop("votes", ()), **paths, **options), remark)
+        arguments = [f"{name}={name}" for name in paths]
+        arguments += [f"{name}={value!r}" for name, value in options.items()]
+        remark = "The tables were given in Python, and this folder has no copy of them."
+        return cls({}, f"abm.{command}({', '.join(arguments)})", remark)
 
     def placed_in(self, folder: Folder) -> "Repeat":
         """With other names for its files where the folder's are taken."""
@@ -73,8 +90,37 @@ class Repeat:
         return next(iter(self.files.values()), b"").decode()
 
 
+def in_a_shell(*words: str, **options: Any) -> str:
+    """An `abm` command, from options as its Python function takes them."""
+    flags = [
+        flag
+        for name, value in options.items()
+        if value is not None
+        for flag in _as_flags(_FLAGS.get(name, name).replace("_", "-"), value)
+    ]
+    return shlex.join(["abm", *words, *flags])
+
+
 def _as_flags(flag: str, value: Any) -> list[str]:
     if isinstance(value, bool):
         return [f"--{flag}" if value else f"--no-{flag}"]
-    values = value if isinstance(value, list) else [value]
-    return [f"--{flag}={each}" for each in values]
+    return [f"--{flag}={each}" for each in _as_typed(value)]
+
+
+def _as_typed(value: Any) -> list[str]:
+    """A word for each time that its flag must be given."""
+    if isinstance(value, Mapping):
+        return [
+            f"{key}{'.' if isinstance(each, Mapping) else '='}{typed}"
+            for key, each in value.items()
+            for typed in _as_typed(each)
+        ]
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [str(each) for each in value]
+    return ["" if value is None else str(value)]
+
+
+def _paths(table: Any) -> list[str]:
+    """None, unless it is wholly in files."""
+    each = table if isinstance(table, list | tuple) else [table]
+    return list(map(str, each)) if all(isinstance(x, str | Path) for x in each) else []

@@ -1,5 +1,6 @@
 """What every command's result can do."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +9,25 @@ from abm.experiments.repeat import Repeat
 from abm.io import files
 from abm.io.folder import Folder
 from abm.views.page import Page
-from abm.views.report import page_as_html, render_plots, render_report
+from abm.views.report import page_as_html, render_report
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+
+Formats = str | Sequence[str] | None
+"""Those to save plots in besides PNG: `pdf`, `svg` or both."""
+
+
+def formats(also: Formats) -> list[str]:
+    """As a checked list."""
+    given = [also] if isinstance(also, str) else also or ()
+    kinds = [kind.strip(" .").lower() for each in given for kind in str(each).split(",")]
+    for kind in kinds:
+        if kind not in ("pdf", "svg"):
+            raise InputError(f"also: must be pdf or svg, not '{kind}'")
+    return kinds
 
 
 class Result:
@@ -50,14 +65,17 @@ class Result:
             raise InputError("there is nothing to plot: no point has the figures asked for")
         return next(iter(plots.values()))
 
-    def save(self, folder: str | Path, overwrite: bool = False) -> Path:
-        """Write what `--out` does: the table, the JSON, the plots, a report and the scenario."""
-        data = self._data()
+    def save(self, folder: str | Path, overwrite: bool = False, also: Formats = None) -> Path:
+        """Write what `--out` does: the table, the JSON, the plots, a report and the scenario.
+
+        Plots are PNG; `also` is `pdf`, `svg` or a list of both.
+        """
+        kinds, data = formats(also), self._data()
         target = Folder(
             folder, overwrite, [*(x for x in data if not x.endswith(".toml")), "report.html"]
         )
         repeat = self._repeat().placed_in(target)
-        target.write({**data, **repeat.files, **self._report(self.plots(), repeat)}, alone=True)
+        target.write({**data, **repeat.files, **self._report(repeat, kinds)}, alone=True)
         return target.path
 
     def _repeat(self) -> Repeat:
@@ -70,16 +88,12 @@ class Result:
             "results.csv": files.to_csv(self.to_frame()),
         }
 
-    def _long_page(self) -> Page:
-        """For the report, which has more room than a terminal."""
+    def _report_page(self) -> Page:
+        """For a reader who has nothing else."""
         return self.page()
 
-    def _report(self, plots: "dict[str, Figure]", repeat: Repeat) -> dict[str, str | bytes]:
-        images = render_plots(plots, "png")
-        html = render_report(
-            self._long_page(), images, repeat.scenario, repeat.command, repeat.remark
-        )
-        return {**images, "report.html": html}
+    def _report(self, repeat: Repeat, also: Sequence[str]) -> dict[str, str | bytes]:
+        return render_report(self._report_page(), self.plots(), repeat, also)
 
     def __repr__(self) -> str:
         return self.page().to_text()

@@ -16,6 +16,7 @@ from abm.experiments.conclusion import conclusion
 from abm.experiments.estimates import as_row
 from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
+from abm.experiments.setting import Setting, explained
 from abm.experiments.weights import weights_by_rule
 from abm.io import files
 from abm.numerics.tally import Tally
@@ -24,7 +25,8 @@ from abm.scenario import idle
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import ScenarioLike, load
 from abm.views import run as views
-from abm.views.page import Page, Table
+from abm.views.names import word
+from abm.views.page import Heading, Page, Part, Plot
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -251,15 +253,17 @@ class RunResult(Result):
         return pd.DataFrame([{"rule": rule} | as_row(each) for rule, each in self.rules.items()])
 
     def page(self) -> Page:
-        sections: list[str | Table] = []
+        sections: list[Part] = []
         for key, summary in self.summaries.items():
-            sections += self.scenario.tables[key].section(summary)
+            heading = Heading(word(key).capitalize())
+            sections += [heading, *self.scenario.tables[key].section(summary), Plot(key)]
         return views.page(self.to_dict(), self.scenario.steps, sections, self.scenario.loss.time)
 
     def plots(self) -> "dict[str, Figure]":
         plots = {"loss": self.plot(), "weights": self.plot_weights()}
         for key, summary in self.summaries.items():
             for name, plot in self.scenario.tables[key].plots(summary).items():
+                plot.set_gid(key)
                 plots[f"{key}-{name}" if name in plots else name] = plot
         return plots
 
@@ -269,7 +273,12 @@ class RunResult(Result):
 
     def plot_weights(self) -> "Figure":
         """Members' weights against their accuracy, under each rule."""
-        return views.weights_against_accuracy(weights_by_rule(self.scenario))
+        rules = [rule.label for rule in self.scenario.all_rules]
+        points = {x: each for x, each in weights_by_rule(self.scenario).items() if x in rules}
+        return views.weights_against_accuracy(points, rules)
+
+    def _report_page(self) -> Page:
+        return explained(self.page(), Setting.of(self.scenario))
 
     def _repeat(self) -> Repeat:
         return Repeat.of("run", self.scenario, exact=True if self.tally is None else None)

@@ -142,7 +142,7 @@ class Interaction(Component, Choice):
         return [table] if table.rows else []
 
     def plots(self, summary: Summary) -> "dict[str, Figure]":
-        """Its plots in a report, by the names of their files."""
+        """Its plots in a report, by the names of their files. A figure's label is its caption."""
         return {}
 
     def columns(self, summary: Summary, rule: str) -> Summary:

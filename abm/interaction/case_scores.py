@@ -6,8 +6,9 @@ import numpy as np
 
 from abm.interaction.base import Summary
 from abm.numerics.arrays import Floats
+from abm.views.drawing import add_legend, figure, name_rows
 from abm.views.page import Table, number, share
-from abm.views.style import figure, styled
+from abm.views.style import looks, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -76,7 +77,9 @@ def tables(cases: Summary) -> list[Table]:
                 [rule, *(shown(each["rules"][rule][key]) for _, each in some)]
                 for rule in some[0][1]["rules"]
             ]
-            found.append(Table([f"{key} by case", *(_heading(*each) for each in some)], rows))
+            columns = [f"{key} by case", *(_heading(*each) for each in some)]
+            caption = f"The {key} in each kind of case, whose share of all cases is in brackets."
+            found.append(Table(columns, rows, caption))
     return found
 
 
@@ -85,14 +88,16 @@ def plot(cases: Summary) -> "Figure":
     """Each rule's accuracy, with a row for each kind."""
     kinds = {name: each for name, each in cases.items() if each["share"]}
     rules = list(next(iter(kinds.values()))["rules"])
-    drawn = figure(7, min(1.6 + len(kinds) * (0.2 + 0.18 * len(rules)), 20))
+    caption = "How often each rule is right in each kind of case. The dotted line is a coin toss."
+    drawn, marks = figure(caption, 7, 1.6, "Accuracy by kind of case"), {}
     axes, rows, height = drawn.subplots(), np.arange(len(kinds)), 0.8 / len(rules)
-    for place, rule in enumerate(rules):
+    for place, (rule, look) in enumerate(looks(rules).items()):
         right = np.array([each["rules"][rule]["accuracy"] for each in kinds.values()], float)
-        axes.barh(rows - 0.4 + (place + 0.5) * height, right, 0.9 * height, label=rule)
+        middles = rows - 0.4 + (place + 0.5) * height
+        marks[rule] = axes.barh(middles, right, 0.9 * height, color=look["color"], label=rule)
     axes.axvline(0.5, color="0.4", linestyle=":")
-    axes.set_yticks(rows, [_heading(*each) for each in kinds.items()])
-    axes.set(xlabel="share of verdicts that are right", title="Accuracy by kind of case")
-    axes.set(xlim=(0, 1), ylim=(len(kinds) - 0.5, -0.5))
-    drawn.legend(loc="outside lower center", ncols=min(len(rules), 4))
+    each_kind = min(0.2 + 0.18 * len(rules), 18 / len(kinds))
+    name_rows(axes, [_heading(*each) for each in kinds.items()], each_kind)
+    axes.set(xlabel="share of verdicts that are right", xlim=(0, 1))
+    add_legend(drawn, marks)
     return drawn

@@ -15,7 +15,8 @@ from abm.interaction.updates import Belief, Cascade, Herding, Update
 from abm.numerics.arrays import Floats
 from abm.pools import Pool
 from abm.rules import LogOdds, Majority, Rule
-from abm.views.style import figure, log_scale, styled
+from abm.views.drawing import figure, log_scale
+from abm.views.style import GREY, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -180,9 +181,9 @@ class Deliberation(Interaction):
 @styled
 def _cascade_sizes(shares: dict[str, float]) -> "Figure":
     """How many members decide at one instant."""
-    plot = figure()
+    plot = figure("How many members decide at one instant, each pushed over by the others.")
     axes = plot.subplots()
-    axes.plot([int(size) for size in shares], list(shares.values()), "o")
+    axes.plot([int(size) for size in shares], list(shares.values()), "o", color=GREY)
     axes.set(xlabel="members deciding at once", ylabel="share of cascades", title="Cascade sizes")
     axes.locator_params(axis="x", integer=True)
     log_scale(axes.yaxis)

@@ -9,8 +9,9 @@ from abm.numerics.tally import Moments, Tally
 from abm.prices import prices_of
 from abm.rules import Majority
 from abm.task import Task
+from abm.views.drawing import COINCIDING, add_legend, draw_curves, figure
 from abm.views.page import Table, number
-from abm.views.style import figure, styled
+from abm.views.style import looks, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,19 +63,27 @@ def table(learning: Summary) -> Table:
         [rule, number(each["loss"][0]), number(each["loss"][-1]), number(each["pays_from_step"], 6)]
         for rule, each in learning["rules"].items()
     ]
-    return Table(["learning", "first loss", "last loss", "beats majority from step"], rows)
+    caption = (
+        "Each rule's loss at the first and last step of a life, and the step from which using it "
+        "in place of majority saves most. The losses further up are means over all the steps."
+    )
+    return Table(["learning", "first loss", "last loss", "beats majority from step"], rows, caption)
 
 
 @styled
 def plot(learning: Summary) -> "Figure":
-    """Loss against step, with bands of two standard errors."""
-    drawn = figure()
-    axes, steps = drawn.subplots(), np.arange(1, learning["steps"] + 1)
-    for rule, curve in learning["rules"].items():
-        loss, band = np.array(curve["loss"]), 2 * np.array(curve["loss_se"], dtype=float)
+    """Loss against step, with its 95% interval."""
+    caption = f"Each rule's loss as the members learn, with 95% intervals. {COINCIDING}"
+    drawn, rules = figure(caption, title="Learning curves"), learning["rules"]
+    axes, steps, style = drawn.subplots(), np.arange(1, learning["steps"] + 1), looks(rules)
+    lines = draw_curves(axes, {rule: (steps, each["loss"]) for rule, each in rules.items()}, style)
+    marks = {}
+    for rule, curve in rules.items():
+        loss, band = np.array(curve["loss"]), 1.96 * np.array(curve["loss_se"], dtype=float)
+        axes.fill_between(steps, loss - band, loss + band, fc=style[rule]["color"], alpha=0.2)
         pays = f" (pays from step {curve['pays_from_step']})" if curve["pays_from_step"] else ""
-        (line,) = axes.plot(steps, loss, ".-" if steps.size < 20 else "-", label=rule + pays)
-        axes.fill_between(steps, loss - band, loss + band, color=line.get_color(), alpha=0.2, lw=0)
-    axes.set(xlabel="step", ylabel="loss per decision", title="Learning curves")
-    drawn.legend(loc="outside lower center", ncols=2)
+        marks[rule + pays] = lines[rule]
+    axes.set(xlabel="step", ylabel="loss per decision")
+    axes.locator_params(axis="x", integer=True)
+    add_legend(drawn, marks)
     return drawn

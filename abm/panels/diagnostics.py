@@ -17,7 +17,7 @@ BINS = 8
 
 
 def members(votes: Votes, panel_fit: PanelFit) -> pd.DataFrame:
-    """Each member's estimates with 95% credible intervals, and any flag."""
+    """Each member's estimates with 95% credible intervals, any flag, and its score on the truth."""
     records, positive = panel_fit.records, panel_fit.positive
     # A case that is positive with chance p tells p² as much about a sensitivity as a sure one.
     worth = count(votes, positive**2, (1 - positive) ** 2).sum(axis=1)
@@ -40,6 +40,9 @@ def members(votes: Votes, panel_fit: PanelFit) -> pd.DataFrame:
     )
     flags = ["always yes", "always no", "below chance", "copy"]
     table["flag"] = np.select([*always, below_chance, copy], flags, "")
+    observed = count(votes, 1.0 * (votes.truth > 0), 1.0 * (votes.truth < 0)).round().astype(int)
+    for name, (right, wrong) in zip(("positives", "negatives"), observed, strict=True):
+        table |= {name: right + wrong, f"right_on_{name}": right}
     frame = pd.DataFrame(table)[:-1]
     frame.insert(0, "member", votes.members)
     return frame.iloc[by_name(votes.members)].reset_index(drop=True)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from abm.config.errors import InputError, some
+from abm.experiments.repeat import Repeat
 from abm.panels import keeping
 from abm.panels.budget import Budget, whole_number
 from abm.panels.checking import Checking
@@ -106,7 +107,15 @@ def fit(
     if prices is not None:
         each, notes = read_prices(prices, read.members)
         budget, read = replace(budget, prices=each), replace(read, notes=read.notes + notes)
-    return fit_table(read, costs, budget, seed)
+    asked: dict[str, Any] = {
+        "changes": changes or None,
+        "keep": keep,
+        "referral_cost": referral_cost,
+    }
+    asked |= {"check": check, "seed": seed or None}
+    asked |= {name: value for name, value in vars(options).items() if value}
+    repeat = Repeat.of_tables("fit", {"votes": votes, "truth": truth, "prices": prices}, **asked)
+    return replace(fit_table(read, costs, budget, seed), repeat=repeat)
 
 
 def fit_table(read: VoteTable, costs: Costs, budget: Budget, seed: int) -> FitResult:

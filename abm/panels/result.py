@@ -1,7 +1,7 @@
 """What `abm fit` found, as data, tables and files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from abm.experiments.estimates import as_row
+from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
+from abm.experiments.setting import costs_in_words
 from abm.io import files
 from abm.panels import diagnostics, sharing, storage
 from abm.panels.auditing import next_checks
@@ -22,8 +24,9 @@ from abm.panels.prevalence import Yardstick, table_interval
 from abm.panels.referral import referral, total_loss
 from abm.panels.tables import VoteTable
 from abm.panels.votes import Votes, by_name
+from abm.rules import BestMember, ballots_for_votes
 from abm.views import fit as views
-from abm.views import spending
+from abm.views import fit_plots, spending
 from abm.views.page import Page
 
 if TYPE_CHECKING:
@@ -46,6 +49,8 @@ class FitResult(Result):
         What dealt the cases into folds.
     budget, choice
         What was asked about money, and the members chosen, if any were to be.
+    repeat
+        The command that gets it again.
 
     Examples
     --------
@@ -61,6 +66,7 @@ class FitResult(Result):
     seed: int
     budget: Budget
     choice: Kept | None
+    repeat: Repeat = field(default_factory=Repeat)
 
     @property
     def comparison(self) -> Comparison:
@@ -79,6 +85,13 @@ class FitResult(Result):
     def kept(self) -> list[str]:
         """The members who will decide: all, unless `keep` or `prices` was given."""
         return self.votes.names(self._heard)
+
+    @property
+    def best_members(self) -> list[str]:
+        """Of those, the one that `best-member` follows, or all that tie."""
+        panel, voting = self._panel, self._heard & (self.votes.said.sum(axis=0) > 0)
+        merit = ballots_for_votes(BestMember(), panel.skill, panel.task, self.votes.seats)[0]
+        return self.votes.names(voting & (merit >= merit[voting].max(initial=-np.inf) - 1e-9))
 
     @cached_property
     def check(self) -> list[str]:
@@ -179,6 +192,7 @@ class FitResult(Result):
             },
             "confidence": diagnostics.stated_confidence(votes, self.panel_fit),
             "panel": files.as_json_data(self.members.to_dict("records")),
+            "best_members": self.best_members,
             "copies": panel.named_copies,
             "labels": diagnostics.labels(votes, self.panel_fit),
             "notes": votes.notes + findings(self.table, self.silences, panel),
@@ -216,10 +230,10 @@ class FitResult(Result):
 
     def plot(self) -> "Figure":
         """The ranking of the rules."""
-        return views.ranking(self.to_dict())
+        return fit_plots.ranking(self.to_dict())
 
     def plots(self) -> "dict[str, Figure]":
-        return views.plots(self.to_dict())
+        return fit_plots.plots(self.to_dict())
 
     def _data(self) -> dict[str, str]:
         data, panel = self.to_dict(), self.fitted.panel
@@ -237,8 +251,12 @@ class FitResult(Result):
             saved["check.csv"] = files.to_csv(pd.DataFrame({"case": self.check, "truth": ""}))
         return saved
 
-    def _long_page(self) -> Page:
-        return views.page(self.to_dict(), most_members=500)
+    def _report_page(self) -> Page:
+        data = self.to_dict()
+        return views.report(data, self.table.source, costs_in_words(data["loss"]))
+
+    def _repeat(self) -> Repeat:
+        return self.repeat
 
 
 def _rounded(value: Any) -> Any:

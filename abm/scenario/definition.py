@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import (
@@ -45,6 +46,12 @@ MOST_RULES = 200
 MOST_STEPS = 100_000
 
 
+@dataclass(frozen=True)
+class _Origin:
+    source: str = "scenario"
+    changes: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+
 class Scenario(Settings):
     """A task, a group and the rules to compare. In Python, `abm.load` builds one.
 
@@ -86,7 +93,7 @@ class Scenario(Settings):
         default_factory=dict, description="The interactions' tables, which a file has at its top."
     )
     sweep: dict[str, Any] | None = Field(default=None, description="The axes for `abm sweep`.")
-    _source: str = PrivateAttr("scenario")
+    _origin: _Origin = PrivateAttr(_Origin())
     _prepared_rules: tuple[Rule, ...] = PrivateAttr(())
 
     @classmethod
@@ -125,13 +132,18 @@ class Scenario(Settings):
         except ValidationError as error:
             lines = [f"{source}: {line.removeprefix('tables.')}" for line in explain(error)]
             raise InputError("\n".join(lines)) from None
-        scenario._source = source
+        scenario._origin = _Origin(source)
         return scenario
 
     @property
     def source(self) -> str:
         """Where it came from, for messages."""
-        return self._source
+        return self._origin.source
+
+    @property
+    def changes(self) -> Mapping[str, Any]:
+        """The dotted keys that were set after it was read, for a report."""
+        return self._origin.changes
 
     def to_dict(self, resolved: bool = False) -> dict[str, Any]:
         table = super().to_dict(resolved)
@@ -163,7 +175,7 @@ class Scenario(Settings):
                 assign(table, key, value)
             except BadKey as error:
                 raise InputError(f"{self.source}: {key}: {error}") from None
-        return self.from_dict(table, self.source)
+        return self._rebuilt(table, changes)
 
     def seeded(self, trials: int | None = None, seed: int | None = None) -> Self:
         """A copy with any overrides applied, and with a fresh seed if it has none."""
@@ -202,7 +214,13 @@ class Scenario(Settings):
         return (self if seed == self.seed else self.model_copy(update={"seed": seed})).prepared()
 
     def _revised(self, changes: dict[str, Any]) -> Self:
-        return self.from_dict(self._given() | changes, self.source)
+        return self._rebuilt(self._given() | changes, changes)
+
+    def _rebuilt(self, table: Mapping[str, Any], changes: Mapping[str, Any]) -> Self:
+        origin = self._origin
+        scenario = self.from_dict(table, origin.source)
+        scenario._origin = _Origin(origin.source, {**origin.changes, **changes})
+        return scenario
 
     def _given(self) -> dict[str, Any]:
         """The keys that were set, as `from_dict` takes them."""

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from abm.views.page import Page, Table, digits_for, interval, number, share
-from abm.views.style import COLOURS, figure, styled
+from abm.views.drawing import figure
+from abm.views.page import Heading, Page, Part, Plot, Table, digits_for, interval, number, share
+from abm.views.style import COLOURS, styled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,6 +21,10 @@ _CATEGORIES = {
     "decisive": (100, "or more"),
 }
 THRESHOLD = "threshold on ln B"
+POOLING = (
+    "Each member turns what it sees into a Bayes factor, and the group's is the product of its "
+    "members'. The answer is yes if that reaches a threshold."
+)
 
 
 def _percent(value: float) -> str:
@@ -41,7 +46,10 @@ def conclusions(data: Data) -> list[str]:
             doubt = f" ({' to '.join(map(_percent, ends))})" if cases and None not in ends else ""
             wrong = f"is wrong {_percent(each['wrong'])}{doubt} of the times it comes"
         missed = f"is missed in {_percent(each['missed'])} of {side} cases"
-        said.append(f"Decisive evidence for {side} (B {level}) {wrong}, and {missed}.")
+        said.append(
+            f"At prior odds {_odds(data)}, decisive evidence for {side} (B {level}) {wrong}, "
+            f"and {missed}."
+        )
     return said
 
 
@@ -121,15 +129,26 @@ def page(data: Data) -> Page:
             [level, *(_ends(each[f"{key}_interval"]) for key in chances), interval(benefit, 3)]
         )
     columns = ["power", "false alarms", "PPP", "benefit"]
-    parts: list[str | Table] = [
+    parts: list[Part] = [
+        Heading("How strong the evidence is"),
         _origin(data),
-        Table(["ln B when", *(headings[key] for key in keys)], moments),
-        Table(["Jeffreys' category", "odds", "when positive", "when negative"], categories),
+        Table(
+            ["ln B when", *(headings[key] for key in keys)],
+            moments,
+            "The weight of evidence in positive cases and in negative ones.",
+        ),
+        Table(
+            ["Jeffreys' category", "odds", "when positive", "when negative"],
+            categories,
+            "The share of positive cases, and of negative ones, in each category of evidence.",
+        ),
+        Plot("evidence"),
+        Heading("Where to set the threshold"),
         f"At prior odds {_odds(data)} and loss/gain {number(data['loss_gain'])}:",
-        Table(["yes if B ≥", *columns, "loss"], rates),
+        Table(["yes if B ≥", *columns, "loss"], rates, "What saying yes at each threshold brings."),
     ]
     if sampled:
-        parts.append(Table(["95% intervals", *columns], doubts))
+        parts.append(Table(["95% intervals", *columns], doubts, "The same, with sampling noise."))
     if any(data[state]["mean"] is None for state in STATES):
         parts.append("Some evidence is certain, so ln B has no finite mean or variance.")
     parts += data.get("notes", ())
@@ -182,7 +201,12 @@ def draw_roc(axes: "Axes", data: Data) -> None:
 @styled
 def overview(data: Data) -> "Figure":
     """The histogram, the ROC curve, and PPP and benefit by threshold."""
-    plot = figure(9, 6.6)
+    caption = (
+        "Top left: the spread of the weight of evidence in each state; where the two overlap, it "
+        "can mislead. Top right: the ROC curve, with a ring at each threshold of the table. Below: "
+        "the PPP and the benefit of saying yes, at every threshold."
+    )
+    plot = figure(caption, 9, 6.6, data["title"])
     (spread, roc), (ppp, benefit) = plot.subplots(2, 2)
     draw_histogram(spread, data["histogram"], {state: f"when {state}" for state in STATES})
     spread.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
@@ -196,6 +220,5 @@ def overview(data: Data) -> "Figure":
     benefit.axhline(0, color="0.6", linewidth=0.7, linestyle=":")
     for axes in (spread, ppp, benefit):
         mark_categories(axes)
-    plot.suptitle(data["title"])
     plot.supxlabel("Upright lines mark B = 1, 3.2, 10 and 100.", fontsize=9, color="0.3")
     return plot

@@ -1,15 +1,11 @@
-"""The tables and plots of `abm fit`."""
+"""The words and tables of `abm fit`: in brief for a terminal, and in full for a report."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from abm.views import spending
-from abm.views.page import Page, Table, interval, number
-from abm.views.style import COLOURS, figure, styled
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from abm.config.errors import counted, in_words, some
+from abm.views import spending, terms
+from abm.views.names import shortened
+from abm.views.page import Aside, Heading, Page, Part, Plot, Table, Terms, interval, number
 
 Data = dict[str, Any]
 _RATES = ("sensitivity", "specificity")
@@ -18,71 +14,215 @@ _BASES = {
     "reweighted": "corrected for which cases were checked",
     "model": "the model's own estimate",
 }
+_FLAGS = {
+    "below chance": "These do worse than a coin, so check that they understood the task or that "
+    "their labels are not swapped. Weighted rules turn such votes round, and majority does not",
+    "always yes": "These never say no, so their votes tell little",
+    "always no": "These never say yes, so their votes tell little",
+    "copy": "These repeat another member, so they add little and would sway a majority",
+}
+_IN_A_TERMINAL, _IN_A_REPORT, _MOST_NAMED = 20, 500, 60
+_SHRINKAGE = (
+    "The estimates are shrunk towards the panel's average, the more so the fewer a member's votes, "
+    "since a short record is mostly luck. So they can differ from the observed score."
+)
 
 
-def _named(rule: str, stats: Data) -> str:
+def named(rule: str, stats: Data) -> str:
+    """A rule, with its quorum if it has one."""
     return f"{rule} (≥{stats['votes']} of {stats['of']})" if "votes" in stats else rule
 
 
-def _basis(data: Data) -> str:
+def basis(data: Data) -> str:
+    """What the losses rest on."""
     return _BASES[data["basis"]]
 
 
-def page(data: Data, most_members: int = 20) -> Page:
-    """The result in words and tables."""
-    loss, prior = data["loss"], data["prior"]
-    found = f"{data['prevalence']:.3g} ({interval(data['prevalence_interval'], 3)})"
-    if data["basis"] == "model":
-        found += " by the model's own estimate"
-    prevalence = f"{found}, from this table"
-    if prior != data["prevalence"]:
-        prevalence = f"{prior:.3g}, as given; this table's is {found}"
-    parts: list[str | Table] = [
-        f"Votes: {data['votes']:,}. Members: {data['members']:,}. Cases: {data['cases']:,}, "
-        f"of which {data['cases_with_truth']:,} with truth.",
+def page(data: Data) -> Page:
+    """The result in brief."""
+    members, loss = data["panel"], data["loss"]
+    shown = _flagged_first(members)[:_IN_A_TERMINAL] if members[_IN_A_TERMINAL:] else members
+    parts: list[Part] = [
+        _counts(data),
         *data["notes"],
         f"A false positive costs {loss['false_positive']:g} and a false negative "
-        f"{loss['false_negative']:g}. The prevalence is {prevalence}.",
-        *_members(data["panel"], most_members),
+        f"{loss['false_negative']:g}. {_prevalence(data)}",
+        _members(shown, by_class=False),
+        *_left_out(members, len(shown)),
+        _SHRINKAGE,
+        *_best(data),
         *_labels(data["labels"]),
         *_sharing(data),
-        *spending.keeping(data, _basis(data), most_members),
-        f"Loss per case{' of the members kept' if 'kept' in data else ''}, {_basis(data)}:",
-        _rules(data),
+        *spending.keeping(data, basis(data), _IN_A_TERMINAL),
+        *_ranking(data),
+        *_brier(data),
+        *spending.checking(data, _IN_A_TERMINAL),
     ]
-    if scores := {rule: each["brier"] for rule, each in data["reliability"].items()}:
-        listed = ", ".join(f"{rule} {number(score, 3)}" for rule, score in scores.items())
-        where = " on the checked cases" if data["basis"] == "reweighted" else ""
-        parts.append(f"Brier score of the probabilities{where}: {listed}.")
-    parts += spending.checking(data, most_members)
     return Page("Fitted panel", parts, data["conclusion"])
 
 
-def _members(members: list[Data], most: int) -> list[str | Table]:
-    shown = members
-    if len(members) > most:
-        shown = sorted(members, key=lambda each: (not each["flag"], -each["votes"]))[:most]
-    rows = [
-        [
-            each["member"][:40],
-            f"{each['votes']:,}",
-            *(f"{each[x]:.2f} ({each[x + '_low']:.2f} to {each[x + '_high']:.2f})" for x in _RATES),
-            each["flag"],
-        ]
-        for each in shown
+def report(data: Data, source: str, costs: str) -> Page:
+    """What to do and whom to look at, and then the grounds."""
+    members = _flagged_first(data["panel"])[:_IN_A_REPORT]
+    flagged = [each for each in members if each["flag"]]
+    others = members[len(flagged) :]
+    rule = data["recommended"]
+    parts: list[Part] = [
+        Heading("What to do"),
+        f"Decide new cases by the rule {rule}. {terms.RULES[rule]}",
+        "To apply it, run “abm decide panel.json NEW-VOTES.csv” in the folder of this report.",
+        *spending.checking(data, _MOST_NAMED),
+        Heading("Whom to look at"),
+        *_best(data),
+        *_flags(data["panel"]),
+        Heading("The panel and its task"),
+        f"Members answered yes or no about each case. The votes are from {source}. {_counts(data)}",
+        f"{costs} {_prevalence(data)}",
+        *data["notes"],
+        Heading("How the rules compare"),
+        *_ranking(data),
+        Plot("ranking"),
+        Heading("Whom to keep"),
+        *spending.keeping(data, basis(data), _MOST_NAMED),
+        Plot("keeping"),
+        Heading("What to refer to an expert"),
+        Plot("referral"),
+        Heading("How far the probabilities can be believed"),
+        *_brier(data),
+        Plot("reliability"),
+        Plot("confidence"),
+        *_labels(data["labels"]),
+        Heading("Errors that members share"),
+        " ".join(_sharing(data)),
+        Plot("group-size"),
+        Heading("The members"),
+        Plot("members"),
+        Aside(_SHRINKAGE + _scored_on(data)),
+        *([_members(flagged, True, "The flagged members.")] if flagged else []),
+        *([_members(others, True, "The members with no flag, busiest first.")] if others else []),
+        *_left_out(data["panel"], len(members)),
+        Heading("The rules"),
+        Terms({rule: terms.RULES[rule] for rule in data["rules"]}),
     ]
-    table = Table(["member", "votes", *(f"{rate} (95%)" for rate in _RATES), "flag"], rows)
-    if len(shown) == len(members):
-        return [table]
-    flagged = sum(bool(each["flag"]) for each in members)
-    which = f"the flagged ({flagged:,} in all), then the busiest"
-    return [table, f"These are {most} members: {which}. members.csv has every one."]
+    return Page("Fitted panel", parts, data["conclusion"])
+
+
+def _counts(data: Data) -> str:
+    return (
+        f"Votes: {data['votes']:,}. Members: {data['members']:,}. Cases: {data['cases']:,}, "
+        f"of which {data['cases_with_truth']:,} with truth."
+    )
+
+
+def _prevalence(data: Data) -> str:
+    found = f"{data['prevalence']:.3g} ({interval(data['prevalence_interval'], 3)})"
+    if data["basis"] == "model":
+        found += " by the model's own estimate"
+    if data["prior"] == data["prevalence"]:
+        return f"The prevalence is {found}, from this table."
+    return f"The prevalence is {data['prior']:.3g}, as given; this table's is {found}."
+
+
+def _score(member: Data, *classes: str) -> str:
+    """How often it was right, on the cases with truth."""
+    classes = classes or ("positives", "negatives")
+    right, cases = (sum(member[x + each] for each in classes) for x in ("right_on_", ""))
+    return f"{right:,} of {cases:,}" if cases else "–"
+
+
+def _scored_on(data: Data) -> str:
+    if not data["cases_with_truth"]:
+        return " With no truth there is no observed score, and the estimates rest on agreement."
+    said = " That score is on the cases with truth: in all, in positive ones and in negative ones."
+    if data["basis"] == "reweighted":
+        said += " Those cases are unlike the others, which the estimates allow for."
+    return said
+
+
+def _best(data: Data) -> list[str]:
+    best = [each for each in data["panel"] if each["member"] in data["best_members"]]
+    if not best:
+        return []
+    who = "The best member" + (" of those kept" if "kept" in data else "")
+    said = f"{who}, whose own votes would lose least, is {some([best[0]['member']])}"
+    if (score := _score(best[0])) != "–":
+        said += f" (right on {score})"
+    if best[1:]:
+        said += f", level with {some([each['member'] for each in best[1:]])}"
+    said += "."
+    if best[0]["votes"] < data["cases"]:
+        said += " Where it is absent, best-member follows the best of those present."
+    return [said]
+
+
+def _flags(members: list[Data]) -> list[str]:
+    said = []
+    for flag, meaning in _FLAGS.items():
+        found = [each for each in _flagged_first(members) if each["flag"] == flag]
+        names = [
+            each["member"] + ("" if _score(each) == "–" else f" (right on {_score(each)})")
+            for each in found[:_MOST_NAMED]
+        ]
+        if found[_MOST_NAMED:]:
+            names.append(f"{len(found) - _MOST_NAMED:,} more")
+        if found:
+            heading = f"{flag.capitalize()}, {counted(len(found), 'member')}"
+            said.append(f"{heading}. {meaning}: {in_words(names)}.")
+    return said or [
+        "No member is flagged: none is clearly worse than a coin, always gives the same answer, "
+        "or copies another."
+    ]
+
+
+def _flagged_first(members: list[Data]) -> list[Data]:
+    order = [*_FLAGS, ""]
+    return sorted(members, key=lambda each: (order.index(each["flag"]), -each["votes"]))
+
+
+def _members(members: list[Data], by_class: bool, caption: str = "") -> Table:
+    columns = ["member", "votes", "right on"]
+    rows = [
+        [name, f"{each['votes']:,}", _score(each)]
+        for name, each in zip(shortened([x["member"] for x in members], 60), members, strict=True)
+    ]
+    for rate, cases in zip(_RATES, ("positives", "negatives"), strict=True):
+        columns += [f"right on {cases}"] if by_class else []
+        columns.append(f"{rate} (95%)")
+        for row, each in zip(rows, members, strict=True):
+            row += [_score(each, cases)] if by_class else []
+            row.append(
+                f"{each[rate]:.2f} ({each[rate + '_low']:.2f} to {each[rate + '_high']:.2f})"
+            )
+    if any(each["flag"] for each in members):
+        columns.append("flag")
+        rows = [[*row, each["flag"]] for row, each in zip(rows, members, strict=True)]
+    return Table(columns, rows, caption)
+
+
+def _left_out(members: list[Data], shown: int) -> list[str]:
+    if shown == len(members):
+        return []
+    which = (
+        f"the flagged ({sum(bool(each['flag']) for each in members):,} in all), then the busiest"
+    )
+    return [f"These are {shown} members: {which}. members.csv has every one."]
+
+
+def _ranking(data: Data) -> list[str | Table]:
+    kept = " of the members kept" if "kept" in data else ""
+    return [f"Loss per case{kept}, {basis(data)}:", _rules(data)]
+
+
+def _brier(data: Data) -> list[str]:
+    scores = [f"{rule} {number(each['brier'], 3)}" for rule, each in data["reliability"].items()]
+    where = " on the checked cases" if data["basis"] == "reweighted" else ""
+    return [f"Brier score of the probabilities{where}: {', '.join(scores)}."] if scores else []
 
 
 def _labels(labels: list[Data]) -> list[str | Table]:
     votes = {1: "yes", 0: "neither", -1: "no"}
     rows = [
-        [x["label"][:40], votes[x["vote"]], f"{x['count']:,}", f"{x['weight']:+.2f}"]
+        [x["label"], votes[x["vote"]], f"{x['count']:,}", f"{x['weight']:+.2f}"]
         for x in sorted(labels, key=lambda each: -each["weight"])
     ]
     table = Table(["label", "vote", "times given", "mean weight towards yes"], rows)
@@ -110,7 +250,7 @@ def _sharing(data: Data) -> list[str]:
 def _rules(data: Data) -> Table:
     if data["basis"] == "model":  # whose intervals have no useful upper end
         floors = [
-            [_named(x, y), number(y["loss"], 3), f"{y['accuracy']:.3f}"]
+            [named(x, y), number(y["loss"], 3), f"{y['accuracy']:.3f}"]
             for x, y in data["rules"].items()
         ]
         return Table(["rule", "loss, if no errors are shared", "accuracy"], floors)
@@ -120,7 +260,7 @@ def _rules(data: Data) -> Table:
         gap = f"{each['difference']:+.3g} ({low:+.2g} to {high:+.2g})"
         rows.append(
             [
-                _named(rule, each),
+                named(rule, each),
                 number(each["loss"], 3),
                 interval(each["loss_interval"], 3),
                 "baseline" if rule == data["baseline"] else gap,
@@ -128,124 +268,3 @@ def _rules(data: Data) -> Table:
             ]
         )
     return Table(["rule", "loss", "95% interval", "paired difference (95%)", "accuracy"], rows)
-
-
-@styled
-def ranking(data: Data) -> "Figure":
-    """Each rule's loss, and its paired difference from the baseline."""
-    rules = data["rules"]
-    plot = figure(8, 1.6 + 0.3 * len(rules))
-    left, right = plot.subplots(1, 2, sharey=True)
-    rows, colours = np.arange(len(rules)), [COLOURS[x == data["recommended"]] for x in rules]
-    for axes, key in ((left, "loss"), (right, "difference")):
-        axes.axvline(rules[data["baseline"]][key], color="0.75", linestyle=":")
-        axes.hlines(rows, *np.transpose([x[f"{key}_interval"] for x in rules.values()]), colours)
-        axes.scatter([each[key] for each in rules.values()], rows, c=colours, zorder=3)
-        axes.grid(axis="y", color="0.93")
-    left.set_yticks(rows, [_named(rule, each) for rule, each in rules.items()])
-    left.set(xlabel="loss per case", ylim=(len(rules) - 0.5, -0.5))
-    right.set(xlabel=f"paired difference from {data['baseline']}")
-    plot.suptitle(
-        f"Rules, {_basis(data)}, with 95% intervals\n{data['recommended']} is recommended", size=11
-    )
-    return plot
-
-
-@styled
-def roc_space(data: Data) -> "Figure":
-    """The members, and the group under two rules."""
-    members, plot = data["panel"], figure(6, 6.3)
-    axes, few = plot.subplots(), len(data["panel"]) <= 25
-    axes.plot([0, 1], [0, 1], ":", color="0.6", label="chance")
-    for flagged, label in enumerate(("members", "flagged members")):
-        some = [each for each in members if bool(each["flag"]) == flagged]
-        x, y = [1 - each["specificity"] for each in some], [each["sensitivity"] for each in some]
-        style: Data = {"color": COLOURS[flagged], "alpha": 1 if few else 0.5}
-        if some:
-            axes.plot(x, y, "o", markersize=5 if len(members) < 500 else 2, label=label, **style)
-        if not few:
-            continue
-        for each, point in zip(some, zip(x, y, strict=True), strict=True):
-            faint: Data = style | {"alpha": 0.25, "linewidth": 1}
-            axes.vlines(point[0], each["sensitivity_low"], each["sensitivity_high"], **faint)
-            axes.hlines(
-                point[1], 1 - each["specificity_high"], 1 - each["specificity_low"], **faint
-            )
-            name = "".join(filter(str.isprintable, each["member"][:14]))
-            axes.annotate(name, point, (4, 3), textcoords="offset points", size=7)
-    for rule, marker in {data["baseline"]: "s", data["recommended"]: "D"}.items():
-        point = data["rules"][rule]["false_alarm_rate"], data["rules"][rule]["power"]
-        if None not in point:
-            axes.plot(*point, marker, color=COLOURS[2 if marker == "D" else 6], label=rule)
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect=1, title="Members in ROC space")
-    axes.set(xlabel="false alarm rate (1 - specificity)", ylabel="sensitivity")
-    plot.legend(loc="outside lower center", ncols=3)
-    return plot
-
-
-def _observed(axes: Any, bins: list[Data], key: str, label: str) -> None:
-    x = [each[key] for each in bins]
-    (line,) = axes.plot(x, [each["observed"] for each in bins], "o-", label=label, clip_on=False)
-    ends = np.transpose([each["interval"] for each in bins])
-    axes.vlines(x, *ends, color=line.get_color(), alpha=0.4)
-
-
-@styled
-def reliability(data: Data) -> "Figure":
-    """Whether held-out cases were positive as often as forecast."""
-    plot = figure(5.5, 5.5)
-    axes = plot.subplots()
-    axes.plot([0, 1], [0, 1], ":", color="0.6")
-    for rule, each in data["reliability"].items():
-        _observed(axes, each["bins"], "forecast", f"{rule} (Brier {each['brier']:.3f})")
-    axes.set(xlabel="forecast chance of positive", ylabel="share that were positive", aspect=1)
-    axes.set(title="Reliability on held-out cases")
-    plot.legend(loc="outside lower center", ncols=2)
-    return plot
-
-
-@styled
-def confidence(data: Data) -> "Figure":
-    """How often a vote is right, against the confidence stated with it."""
-    bins, plot = data["confidence"]["bins"], figure(6, 4)
-    axes, stated = plot.subplots(), [each["stated"] for each in data["confidence"]["bins"]]
-    _observed(axes, bins, "stated", f"against the {data['against']}")
-    axes.plot(stated, [each["calibrated"] for each in bins], "s--", label="as calibrated")
-    if data["confidence"]["scale"] == "probability":
-        axes.plot(stated, stated, ":", color="0.6", label="as stated")
-    axes.set(xlabel="stated confidence", ylabel="share of votes right", title="Stated confidence")
-    plot.legend(loc="outside lower center", ncols=3)
-    return plot
-
-
-@styled
-def group_size(data: Data) -> "Figure":
-    """The loss of a majority against its size, beside two predictions."""
-    rows, plot = data["group_sizes"], figure(6.5, 4)
-    axes = plot.subplots()
-    lines = {
-        "observed": ("o-", "observed" if data["against"] == "truth" else "against inferred truth"),
-        "independent": ("s--", "if independent"),
-        "correlated": ("^:", f"at correlation {data['correlation'] or 0:.2f}"),
-    }
-    sizes = [row["members"] for row in rows]
-    for key, (style, label) in lines.items():
-        axes.plot(sizes, [row[f"{key}_loss"] for row in rows], style, label=label)
-    axes.locator_params(axis="x", integer=True)
-    axes.set(xlabel="members in the majority vote", ylabel="loss per case", title="Shared errors")
-    plot.legend(loc="outside lower center", ncols=3)
-    return plot
-
-
-def plots(data: Data) -> "dict[str, Figure]":
-    """Each plot that the table has the data for."""
-    drawings = {
-        "ranking": (ranking, True),
-        "keeping": (spending.loss_by_size, "kept" in data),
-        "referral": (spending.loss_by_share, "referral" in data),
-        "members": (roc_space, True),
-        "reliability": (reliability, data["reliability"]),
-        "confidence": (confidence, data["confidence"]),
-        "group-size": (group_size, data["group_sizes"][1:]),
-    }
-    return {name: draw(data) for name, (draw, possible) in drawings.items() if possible}

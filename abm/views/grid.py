@@ -1,5 +1,6 @@
 """A sweep's tidy table folded back into arrays with a dimension for each axis."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from abm.numerics.standings import Standings
+from abm.views.drawing import LINE
+from abm.views.names import key_in_words, shortened, word, wrapped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,17 +45,35 @@ _OF_THE_GROUP = (
 )
 
 
+def column_name(column: str) -> str:
+    """A column of a sweep's table, in words."""
+    figure, dot, part = column.partition(".")
+    if column in COLUMNS or not dot:
+        return COLUMNS.get(column, word(column))
+    if figure == "time":
+        return f"mean decision time of one of the {part}"
+    if figure in COLUMNS:
+        return f"{COLUMNS[figure]} in {part} cases"
+    return f"{word(part)} ({word(figure)})"
+
+
 def axis_name(axis: dict[str, Any]) -> str:
     """Its key, or all those that move together."""
     return " & ".join(axis["keys"])
 
 
-def label(value: Any) -> str:
-    """A swept value, short enough for a title."""
-    text = "–" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
-    if isinstance(value, float) and 0.999999 < value < 1:
-        text = f"{value:.12g}"  # which is no certainty
-    return text if len(text) <= 40 else text[:39] + "…"
+def label(value: Any, digits: int = 6) -> str:
+    """A swept value."""
+    if not isinstance(value, float):
+        return "–" if value is None else str(value)
+    return f"{value:.{max(digits, 12) if 0.999999 < value < 1 else digits}g}"  # never a false 1
+
+
+def labels(values: Sequence[Any], digits: int = 6) -> list[str]:
+    """Short enough for a title, with as many more digits as it takes to tell them apart."""
+    while len({label(x, digits) for x in values}) < len({label(x, 17) for x in values}):
+        digits += 1
+    return shortened([label(value, digits) for value in values], 60)
 
 
 def evenly(count: int, most: int) -> list[int]:
@@ -73,20 +94,28 @@ class Scale:
 
     @classmethod
     def of(cls, axis: dict[str, Any]) -> Self:
-        keys, rows = axis["keys"], axis["values"]
+        keys, rows = list(map(key_in_words, axis["keys"])), axis["values"]
         firsts = [row[0] for row in rows]
         if not all(type(x) in (int, float) for x in firsts) or len(set(firsts)) < len(firsts):
-            labels = [", ".join(map(label, row)) for row in rows]
-            return cls(", ".join(keys), labels, None, False, np.arange(len(rows)))
+            each = zip(*map(labels, zip(*rows, strict=True)), strict=True)
+            return cls(
+                ", ".join(keys), list(map(", ".join, each)), None, False, np.arange(len(rows))
+            )
         order = np.argsort(firsts)
         numbers = np.array(firsts)[order]
         low, middle, high = numbers[0], np.median(numbers), numbers[-1]
         log = axis["log"] or (0 < 30 * low <= high and middle < high / 4)
         name = keys[0] + (f" (with {', '.join(keys[1:])})" if keys[1:] else "")
-        return cls(name, [label(firsts[place]) for place in order], numbers, log, order)
+        return cls(name, labels([firsts[place] for place in order]), numbers, log, order)
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def named(self, room: float) -> list[int]:
+        """The places that can have a label within so many inches."""
+        lines = 1 + max(wrapped(each, 2.2).count("\n") for each in self.labels[:100])
+        most = min(max(int(room / (LINE * (lines + 0.3))), 2), 12)
+        return list(range(0, len(self), -(-len(self) // most)))
 
 
 class Results:

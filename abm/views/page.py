@@ -35,8 +35,8 @@ def interval(ends: list[float] | None, digits: int = 4) -> str:
     return "–" if ends is None else f"{number(ends[0], digits)} to {number(ends[1], digits)}"
 
 
-def _printable(text: str) -> str:
-    """Users' text must not carry control codes to a terminal."""
+def printable(text: str) -> str:
+    """Users' text must not carry control codes to a terminal or a plot."""
     return "".join(each if each.isprintable() else " " for each in str(text))
 
 
@@ -50,6 +50,10 @@ class Table:
         The headings. The first column names each row.
     rows
         The cells, as text.
+    caption
+        What a report says above it, for a reader who has nothing else.
+    names
+        How many columns name a row. A report repeats them where it splits a wide table.
 
     Examples
     --------
@@ -59,6 +63,39 @@ class Table:
 
     columns: list[str]
     rows: list[list[str]]
+    caption: str = ""
+    names: int = 1
+
+
+@dataclass
+class Heading:
+    """Begins a section of a report."""
+
+    text: str
+
+
+@dataclass
+class Aside:
+    """A paragraph that only a report has room for."""
+
+    text: str
+
+
+@dataclass
+class Plot:
+    """The place in a report for any plot that has this name, or has it as its `gid`."""
+
+    name: str
+
+
+@dataclass
+class Terms:
+    """Words, each with its meaning, in a report."""
+
+    meanings: Mapping[str, str]
+
+
+Part = str | Table | Heading | Aside | Plot | Terms
 
 
 def table_of(heading: str, values: Mapping[str, object]) -> Table:
@@ -79,8 +116,13 @@ class Page:
     """A title, then paragraphs and tables, then the one thing to take away."""
 
     title: str
-    parts: list[str | Table] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
     conclusion: str = ""
+
+    @property
+    def brief(self) -> list[str | Table]:
+        """The parts that a terminal or a notebook shows."""
+        return [part for part in self.parts if isinstance(part, str | Table)]
 
     def print(self, file: IO[str] | None = None) -> None:
         """Write to standard output. No digit is cut to fit a narrow terminal."""
@@ -89,26 +131,26 @@ class Page:
         from rich.text import Text
 
         console = Console(file=file, width=10_000, highlight=False)
-        console.print(Text(_printable(self.title), "bold"))
+        console.print(Text(printable(self.title), "bold"))
         after_table = False
-        for part in self.parts:
+        for part in self.brief:
             if after_table or isinstance(part, Table):
                 console.print()
             after_table = isinstance(part, Table)
             if isinstance(part, str):
-                console.print(Text(_printable(part)))
+                console.print(Text(printable(part)))
                 continue
             grid = table.Table(
                 box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
             )
             for place, column in enumerate(part.columns):
-                grid.add_column(Text(_printable(column)), justify="right" if place else "left")
+                grid.add_column(Text(printable(column)), justify="right" if place else "left")
             for row in part.rows:
-                grid.add_row(*(Text(_printable(cell)) for cell in row))
+                grid.add_row(*(Text(printable(cell)) for cell in row))
             console.print(grid)
         if self.conclusion:
             console.print()
-            console.print(Text(_printable(self.conclusion), "bold"))
+            console.print(Text(printable(self.conclusion), "bold"))
 
     def to_text(self) -> str:
         """What `print` writes, without styles."""

@@ -4,20 +4,48 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from abm.views.drawing import figure
 from abm.views.evidence import THRESHOLD, Data, draw_histogram, draw_roc, mark_categories
-from abm.views.page import Page, Table, number, share
-from abm.views.style import COLOURS, figure, styled
+from abm.views.page import Aside, Heading, Page, Plot, Table, number, share
+from abm.views.style import COLOURS, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from abm.task import Task
+
 _SIZE = (5.2, 3.6)
 _BLUE, _YELLOW = COLOURS[0], COLOURS[4]
 _MATH: Any = {"parse_math": True}
+_CAPTIONS = {
+    "marshall-1": "After Marshall's Figure 1. The loss from a wrong answer, and the smooth bound "
+    "on it (eq. A.1) from which the weights are derived.",
+    "marshall-2": "After Marshall's Figure 2. The same where each outcome has its own loss W "
+    "(eq. A.2), with a section for each true state. The four losses are our stand-ins.",
+    "marshall-3": "After Marshall's Figure 3. The weight that eq. A.8 gives a member, by its "
+    "accuracy in each state. The losses and the prior are our stand-ins.",
+    "jenkins-1": "After Jenkins' Figure 1. A noisy Lorentzian line with both best fits. As a "
+    "stand-in for his, it is the one of 1,000 simulated spectra whose B is nearest to his 335.",
+    "jenkins-2": "After Jenkins' Figure 2. The spread of the weight of evidence for a line that "
+    "really is Lorentzian, across Jeffreys' categories.",
+    "jenkins-3": "After Jenkins' Figure 3. The ROC curve: power against false alarms, as the "
+    "threshold on B moves.",
+    "jenkins-4": "After Jenkins' Figure 4. The PPP at each threshold, for two prior odds.",
+    "jenkins-5": "After Jenkins' Figure 5. The benefit of saying yes at each threshold, for three "
+    "ratios of loss/gain.",
+}
+_SOURCES = (
+    "These figures are redrawn from our own computation, and none is copied. Marshall is the "
+    "supplement to J. A. R. Marshall, G. Brown & A. N. Radford (2017), Individual "
+    "confidence-weighting and group decision-making, Trends in Ecology and Evolution 32:636–645. "
+    "Jenkins is C. Jenkins, Using evidence to make decisions. Neither gives every number behind "
+    "its figures, so we chose stand-ins, and ours may differ from theirs in detail."
+)
 
 
-def page(data: Data) -> Page:
-    """Jenkins' example, then the set-ups that test his remarks."""
+def page(data: Data, stand_in: "Task") -> Page:
+    """Marshall's figures, Jenkins' example, and the set-ups that test his remarks."""
+    loss = stand_in.loss
     rows = []
     for name, each in data["variations"].items():
         lorentzian, (even, *_, decisive) = each["positive"], each["thresholds"]
@@ -34,17 +62,38 @@ def page(data: Data) -> Page:
             ]
         )
     columns = ["mean ln B", "variance", "odds", "mean if Gaussian", "errors at 1"]
+    caption = (
+        "The mean, variance and odds (e to the mean) of ln B for a Lorentzian line; its mean for a "
+        "Gaussian one; the share of errors at B = 1; and the rates at B = 100. A set-up may add a "
+        "polynomial under the line, or find B by quadrature or BIC in place of Laplace's method."
+    )
     lorentzian, (even, *_, decisive) = (data["spectrum"][x] for x in ("positive", "thresholds"))
     return Page(
         "The figures of Marshall, Brown & Radford (2017) and of Jenkins",
         [
+            Aside(_SOURCES),
+            Heading("Marshall: how much should a vote weigh?"),
+            f"Stand-ins for Marshall: a prior of {stand_in.prior:g}, and a loss of "
+            f"{loss.false_negative:g} for a miss (FN), {loss.false_positive:g} for a false alarm "
+            f"(FP), {loss.true_positive:g} for a right yes (TP) and {loss.true_negative:g} for a "
+            "right no (TN).",
+            *(Plot(f"marshall-{x}") for x in (1, 2, 3)),
+            Heading("Jenkins: how far can a Bayes factor be trusted?"),
+            Aside(
+                "One observer sees a noisy spectral line, and asks whether its shape is Lorentzian "
+                "(a positive case) or Gaussian (a negative one). Half of the lines are of each."
+            ),
+            "Stand-ins for Jenkins, who gives only a signal-to-noise ratio of 10: the range, the "
+            "priors of the fits and the 20 points, which we chose to give about his mean odds.",
             f"{data['trials']:,} spectra, seed {data['seed']}",
             f"For a Lorentzian line, ln B has mean {number(lorentzian['mean'], 3)} and variance "
             f"{number(lorentzian['variance'], 3)}.",
             f"Power at B = 100 is {share(decisive['power'])}, and PPP at B = 1 and even odds is "
             f"{share(even['ppp'])}.",
+            *(Plot(f"jenkins-{x}") for x in (1, 2, 3, 4, 5)),
+            Heading("Jenkins' remarks, tested"),
             f"Other set-ups, each from {data['variations']['default']['trials']:,} spectra:",
-            Table(["set-up", *columns, "power at 100", "false alarms at 100"], rows),
+            Table(["set-up", *columns, "power at 100", "false alarms at 100"], rows, caption),
         ],
     )
 
@@ -52,7 +101,7 @@ def page(data: Data) -> Page:
 @styled
 def zero_one_bound(margin: np.ndarray, loss: np.ndarray, bound: np.ndarray) -> "Figure":
     """Marshall's Figure 1."""
-    plot = figure(*_SIZE)
+    plot = figure(_CAPTIONS["marshall-1"], *_SIZE)
     axes = plot.subplots()
     axes.plot(margin, loss, color=_BLUE, linewidth=2, label="zero-one loss")
     axes.plot(margin, bound, "--", color=COLOURS[1], label="exponential bound (eq. A.1)")
@@ -65,7 +114,7 @@ def zero_one_bound(margin: np.ndarray, loss: np.ndarray, bound: np.ndarray) -> "
 @styled
 def general_bound(h: np.ndarray, by_state: dict[int, Any]) -> "Figure":
     """Marshall's Figure 2 and its two sections, from the loss and its bound in each state."""
-    plot = figure(9, 4.1)
+    plot = figure(_CAPTIONS["marshall-2"], 9, 4.1)
     grid = plot.add_gridspec(2, 2, width_ratios=(5, 4))
     solid: Any = plot.add_subplot(grid[:, 0], projection="3d", computed_zorder=False)
     for row, (state, names) in enumerate(((1, ("FN", "TP")), (-1, ("TN", "FP")))):
@@ -98,7 +147,7 @@ def general_bound(h: np.ndarray, by_state: dict[int, Any]) -> "Figure":
 @styled
 def best_weights(accuracy: np.ndarray, weights: np.ndarray) -> "Figure":
     """Marshall's Figure 3, and the same from above. Rows of `weights` share a specificity."""
-    plot = figure(9, 4.1)
+    plot = figure(_CAPTIONS["marshall-3"], 9, 4.1)
     grid = plot.add_gridspec(1, 3, width_ratios=(10, 1, 9))  # a 3D label needs the gap
     surface: Any = plot.add_subplot(grid[0], projection="3d")
     flat = plot.add_subplot(grid[2])
@@ -128,7 +177,7 @@ def best_weights(accuracy: np.ndarray, weights: np.ndarray) -> "Figure":
 @styled
 def spectrum(example: Data) -> "Figure":
     """Jenkins' Figure 1."""
-    plot = figure(*_SIZE)
+    plot = figure(_CAPTIONS["jenkins-1"], *_SIZE)
     axes = plot.subplots()
     axes.plot(example["x"], example["data"], "ko", markersize=4, label="data", zorder=3)
     axes.plot(example["fine_x"], example["lorentzian"], color=_BLUE, label="Lorentzian fit")
@@ -142,7 +191,7 @@ def spectrum(example: Data) -> "Figure":
 @styled
 def histogram(data: Data) -> "Figure":
     """Jenkins' Figure 2."""
-    plot = figure(*_SIZE)
+    plot = figure(_CAPTIONS["jenkins-2"], *_SIZE)
     axes = plot.subplots()
     draw_histogram(axes, data["histogram"], {"positive": "Lorentzian line"})
     axes.set(xlim=(-6, 13), ylim=(0, 1.4 * axes.get_ylim()[1]))
@@ -154,16 +203,16 @@ def histogram(data: Data) -> "Figure":
 @styled
 def roc(data: Data) -> "Figure":
     """Jenkins' Figure 3."""
-    plot = figure(*_SIZE)
+    plot = figure(_CAPTIONS["jenkins-3"], *_SIZE)
     draw_roc(axes := plot.subplots(), data)
     axes.set_xlim(-0.005, 0.3)
     return plot
 
 
 @styled
-def by_threshold(levels: list[float], curves: dict[str, Any], quantity: str) -> "Figure":
+def by_threshold(name: str, levels: list[float], curves: dict[str, Any], quantity: str) -> "Figure":
     """Jenkins' Figures 4 and 5, from each curve's values and line style."""
-    plot = figure(*_SIZE)
+    plot = figure(_CAPTIONS[name], *_SIZE)
     axes, shown = plot.subplots(), np.abs(np.array(levels) - 2.5) < 4.5
     for label, (values, style) in curves.items():
         axes.plot(np.array(levels)[shown], values[shown], style, label=label)

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.config.errors import counted
-from abm.views.page import Page, Table, digits_for, interval, number, share
-from abm.views.style import COLOURS, figure, log_scale, styled
+from abm.views.drawing import add_legend, figure, heighten, log_scale, name_rows, spans_decades
+from abm.views.names import wrapped
+from abm.views.page import Heading, Page, Part, Plot, Table, digits_for, interval, number, share
+from abm.views.style import GREY, looks, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,7 +26,7 @@ def _exact(stats: Data, digits: int) -> str:
     return number(stats["exact_loss"], digits + 1)
 
 
-def page(data: Data, steps: int, sections: list[str | Table], price: float) -> Page:
+def page(data: Data, steps: int, sections: list[Part], price: float) -> Page:
     """The result in words and tables, with the interactions' own sections. `price` is of time."""
     rules, baseline, trials = data["rules"], data["baseline"], data["trials"]
     life = f" of {steps:,} steps" if steps > 1 else ""
@@ -50,12 +52,20 @@ def page(data: Data, steps: int, sections: list[str | Table], price: float) -> P
             rates[-1].append(number(each["mean_time"]))
     columns = ["loss", "s.e.", "95% interval"] if trials else []
     versus = "difference ±s.e." if trials else "difference"
-    parts: list[str | Table] = [
+    parts: list[Part] = [
+        Heading("What each rule loses"),
         f"{counted(data['members'], 'member')}, {how}",
-        Table(["rule", *columns, "exact loss", versus], costs),
+        Table(
+            ["rule", *columns, "exact loss", versus],
+            costs,
+            f"Loss per decision: lower is better. A negative difference beats {baseline}.",
+        ),
+        Plot("loss"),
+        Heading("How often each rule is right"),
         Table(
             ["rule", "accuracy", "power", "false alarms", "PPP", *(["mean time"] if timed else [])],
             rates,
+            "Shares of the decisions, from 0 to 1. A tie counts as half a yes and half a no.",
         ),
     ]
     if price:
@@ -65,53 +75,73 @@ def page(data: Data, steps: int, sections: list[str | Table], price: float) -> P
         parts.append(f"Mean decision time of {cohort}, deciding alone: {mean}")
     if "measures" in data:
         parts.append(measures_table(data["measures"]))
-    parts += [*sections, *data.get("notes", ())]
+    parts += sections
+    if "notes" in data:
+        parts += [Heading("Notes"), *data["notes"]]
+    parts += [Heading("How the votes are weighed"), Plot("weights")]
     return Page(data["title"] or "Loss by rule", parts, data["conclusion"])
 
 
 def measures_table(measures: Data) -> Table:
     """What the user's own code recorded."""
     rows = [[name, number(each["mean"]), number(each["se"], 2)] for name, each in measures.items()]
-    return Table(["measure", "mean", "s.e."], rows)
+    return Table(["measure", "mean", "s.e."], rows, "What the scenario's own code recorded.")
 
 
 @styled
 def loss_by_rule(data: Data) -> "Figure":
     """Each rule's loss with its interval, beside the exact value."""
-    rules = data["rules"]
-    plot = figure(7, 1.5 + 0.33 * len(rules))
+    rules, sampled = data["rules"], bool(data["trials"])
+    caption = "What each rule loses per decision; further left is better."
+    if sampled:
+        caption += " A 95% interval may be too narrow to show behind its dot."
+    plot = figure(caption, 7, 1.5, data["title"])
     axes, rows = plot.subplots(), np.arange(len(rules))
     low, high = np.transpose([each["loss_interval"] for each in rules.values()])
     losses = [each["loss"] for each in rules.values()]
+    colours = [look["color"] for look in looks(rules).values()]
     axes.axvline(losses[0], color="0.75", linestyle=":", label=f"baseline: {data['baseline']}")
-    axes.hlines(rows, low, high, color=COLOURS[0], linewidth=2)
-    axes.plot(losses, rows, "o", label="realised, with 95% interval" if data["trials"] else "exact")
+    axes.hlines(rows, low, high, colours, linewidth=2)
+    axes.scatter(losses, rows, c=colours, zorder=3, gid="loss")
+    axes.plot([], "o", color=GREY, label="simulated, with 95% interval" if sampled else "exact")
     exact = np.array([each["exact_loss"] for each in rules.values()], dtype=float)
-    if data["trials"] and not np.isnan(exact).all():
-        axes.plot(exact, rows, "|", color=COLOURS[1], markersize=16, label="exact")
-    axes.set_yticks(rows, [_named(rule, each) for rule, each in rules.items()])
-    axes.set(xlabel="loss per decision", ylim=(len(rules) - 0.5, -0.5), title=data["title"])
+    if sampled and not np.isnan(exact).all():
+        axes.plot(exact, rows, "|", color=GREY, markersize=16, label="exact")
+    name_rows(axes, [_named(rule, each) for rule, each in rules.items()])
+    axes.set_xlabel("loss per decision")
     axes.grid(axis="y", color="0.93")
-    if 0 < 100 * min(losses) < max(losses):
+    axes.locator_params(axis="x", nbins=5)
+    if spans_decades(losses):
         log_scale(axes.xaxis)
-    plot.legend(loc="outside lower center", ncols=3)
+    add_legend(plot)
     return plot
 
 
 @styled
-def weights_against_accuracy(points: dict[str, np.ndarray]) -> "Figure":
+def weights_against_accuracy(points: dict[str, np.ndarray], rules: list[str]) -> "Figure":
     """One panel for each rule that sums ballots, from rows of (accuracy, weight)."""
+    caption = (
+        "The weight that each rule gives a member's vote, against how often that member is right. "
+        "Like members share a dot, and a negative weight turns a vote round."
+    )
+    if left_out := [rule for rule in rules if rule not in points]:
+        caption += (
+            f" Left out, as they do not add up weights known at the start: {', '.join(left_out)}."
+        )
     columns = min(max(len(points), 1), 4)
     rows = -(-max(len(points), 1) // columns)
-    plot = figure(max(5, 2.3 * columns), 0.8 + 2.1 * rows)
+    plot, style = figure(caption, max(5, 2.3 * columns), 0.8 + 2.1 * rows), looks(rules)
+    titles = {rule: wrapped(rule, 1.8, 11) for rule in points}
+    heighten(plot, rows * max((each.count("\n") for each in titles.values()), default=0))
     for place, (rule, each) in enumerate(points.items(), 1):
         axes, certain = plot.add_subplot(rows, columns, place), ~np.isfinite(each[:, 1])
         axes.axhline(0, color="0.75", linewidth=0.8)
-        axes.plot(*each[~certain].T, "o", markersize=5 if len(each) < 50 else 2)
+        dots: Any = {"markersize": 5 if len(each) < 50 else 2, "label": rule}
+        axes.plot(*each[~certain].T, "o", color=style[rule]["color"], **dots)
         for accuracy, weight in np.unique(each[certain], axis=0)[:20]:
             where = (accuracy, 0.92 if weight > 0 else 0.02)
             axes.annotate("∞" if weight > 0 else "-∞", where, xycoords=("data", "axes fraction"))
-        axes.set(title=rule, xlim=(min(each[:, 0].min(), 0.5) - 0.04, 1.04))
+        axes.set(title=titles[rule], xlim=(min(each[:, 0].min(), 0.5) - 0.04, 1.04))
     if not points:
         plot.text(0.5, 0.5, "None of these rules sums weighted votes.", ha="center")
     plot.supxlabel("member's accuracy", fontsize=10)

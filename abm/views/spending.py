@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.config.errors import counted, some
+from abm.views.drawing import add_legend, figure
+from abm.views.names import shortened
 from abm.views.page import Table, interval, number
-from abm.views.style import COLOURS, figure, styled
+from abm.views.style import GREY, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,12 +54,18 @@ def keeping(data: Data, basis: str, most: int) -> list[str | Table]:
         return []
     found, name = data["keeping"], _loss_name(data)
     priced, sizes = found["price"] is not None, []
+    everyone = [each["member"] for each in data["panel"]]
+    short = dict(zip(everyone, shortened(everyone, 40), strict=True))
     for each in found["curve"]:
         row = [f"{each['size']}{' (kept)' if each['size'] == len(data['kept']) else ''}"]
         row += [number(each["loss"], 3), interval(each["loss_interval"], 3)]
         if priced:
             row += [number(each["price"], 3), number(each["loss"] + each["price"], 3)]
-        names = "…" if each["size"] > _MOST_NAMED else ", ".join(x[:20] for x in each["members"])
+        names = (
+            "…"
+            if each["size"] > _MOST_NAMED
+            else ", ".join(map(short.__getitem__, each["members"]))
+        )
         sizes.append([*row, names])
     columns = ["number", name, "95% interval", *(["price", "total"] if priced else []), "members"]
 
@@ -65,7 +73,7 @@ def keeping(data: Data, basis: str, most: int) -> list[str | Table]:
     candidates.sort(key=lambda each: (-each["kept"], -each["adds"]))
     figures = ["adds", "price"] if priced else ["adds"]
     members = [
-        [each["member"][:40], "yes" if each["kept"] else "no"]
+        [short[each["member"]], "yes" if each["kept"] else "no"]
         + [number(each[x], 3) for x in figures]
         for each in candidates[: max(most, len(data["kept"]))]
     ]
@@ -88,45 +96,50 @@ def checking(data: Data, most: int) -> list[str]:
     rest = " and the rest of check.csv, which --out saves" if cases[most:] else ""
     return [
         f"Get the truth for {counted(len(cases), 'case')}, leaving none out, and fit again: "
-        f"{', '.join(each[:40] for each in cases[:most])}{rest}."
+        f"{', '.join(cases[:most])}{rest}."
     ]
 
 
 @styled
 def loss_by_size(data: Data) -> "Figure":
     """Held-out loss against the number of members kept."""
-    found, plot = data["keeping"], figure(6.5, 4)
+    caption = "The loss of the best set of each number of members. A band is its 95% interval."
+    found, plot = data["keeping"], figure(caption, 6.5, 4, "Whom to keep")
     axes = plot.subplots()
     sizes, losses, prices, ends = (
         np.array([each[key] for each in found["curve"]])
         for key in ("size", "loss", "price", "loss_interval")
     )
-    axes.plot(sizes, losses, "o-", label=_loss_name(data))
+    axes.plot(sizes, losses, "o-", color="0.15", label=_loss_name(data))
     if data["basis"] != "model":  # whose intervals have no useful upper end
-        axes.fill_between(sizes, *ends.T, color=COLOURS[0], alpha=0.15, linewidth=0)
+        axes.fill_between(sizes, *ends.T, color=GREY, alpha=0.15, linewidth=0)
     if found["price"] is not None:
-        axes.plot(sizes, losses + prices, "s--", color=COLOURS[2], label="plus price")
+        axes.plot(sizes, losses + prices, "s--", color="0.55", label="plus price")
     everyone = f"all {data['members']:,}"
     axes.axhline(found["everyone"]["loss"], color="0.5", linestyle=":", label=everyone)
-    axes.axvline(len(data["kept"]), color=COLOURS[1], linewidth=1, label="kept")
+    axes.axvline(len(data["kept"]), color=GREY, linewidth=1, label="kept")
     axes.locator_params(axis="x", integer=True)
-    axes.set(xlabel="members kept", ylabel=_axis_name(data), title="Whom to keep")
-    plot.legend(loc="outside lower center", ncols=4)
+    axes.set(xlabel="members kept", ylabel=_axis_name(data))
+    add_legend(plot)
     return plot
 
 
 @styled
 def loss_by_share(data: Data) -> "Figure":
     """Held-out loss against the share of cases referred, the riskiest first."""
-    found, plot = data["referral"], figure(6.5, 4)
+    found = data["referral"]
+    caption = (
+        "The loss if an expert, who is always right, settles this share of the cases, the riskiest "
+        "first. The gap between the lines is what the expert costs."
+    )
+    plot = figure(caption, 6.5, 4, f"What to refer, at {found['cost']:g} a case")
     axes = plot.subplots()
     shares, totals = (np.array([each[x] for each in found["curve"]]) for x in ("share", "loss"))
-    axes.plot(shares, totals, label="mistakes and referrals")
-    axes.plot(shares, totals - found["cost"] * shares, "--", color=COLOURS[2], label="mistakes")
-    axes.plot(found["share"], found["loss"], "o", color=COLOURS[1], label="recommended")
+    axes.plot(shares, totals, color="0.15", label="mistakes and referrals")
+    axes.plot(shares, totals - found["cost"] * shares, "--", color="0.55", label="mistakes")
+    axes.plot(found["share"], found["loss"], "o", color="0.15", label="recommended")
     if data["basis"] != "model":
-        axes.vlines(found["share"], *found["loss_interval"], color=COLOURS[1], alpha=0.5)
+        axes.vlines(found["share"], *found["loss_interval"], color=GREY, alpha=0.5)
     axes.set(xlabel="share of cases referred", ylabel=_axis_name(data))
-    axes.set(title=f"What to refer, at {found['cost']:g} a case")
-    plot.legend(loc="outside lower center", ncols=3)
+    add_legend(plot)
     return plot

@@ -1,11 +1,15 @@
 """The look that all our plots share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from colorsys import hsv_to_rgb
 from functools import wraps
+from itertools import count
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
+from abm.views import fonts
+
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    pass
 
 Arguments = ParamSpec("Arguments")
 Drawn = TypeVar("Drawn")
@@ -15,8 +19,14 @@ COLOURS = (
     *("#882255", "#999933", "#332288", "#888888"),  # Tol
 )
 """Colours that colour-blind readers can tell apart."""
+GREY = "0.35"
+"""For marks that stand for no rule."""
 DPI = 200
-MARKERS = "os^Dv<>PX*h"
+_MARKERS = "os^Dv<>PX*h"
+_USUAL_RULES = (
+    *("majority", "log-odds", "bayes", "confidence", "quorum", "linear", "best-member"),
+    *("cost-weighted", "evidence", "most-confident"),
+)
 
 _STYLE = {
     "axes.spines.top": False,
@@ -26,6 +36,8 @@ _STYLE = {
     "legend.frameon": False,
     "pdf.fonttype": 42,  # the TrueType fonts that journals ask for
     "savefig.dpi": DPI,
+    "svg.fonttype": "none",  # text stays text, which an editor can change
+    "svg.hashsalt": "abm",  # or no two runs are alike
     "text.parse_math": False,  # a user's title may hold dollar signs
 }
 
@@ -36,27 +48,33 @@ def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
     @wraps(draw)
     def in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
         from matplotlib import rc_context, rcsetup
+        from matplotlib.figure import Figure
 
         colours: Any = {"axes.prop_cycle": rcsetup.cycler(color=COLOURS)}
         with rc_context(_STYLE | colours):
-            return draw(*args, **kwargs)
+            drawn = draw(*args, **kwargs)
+            if isinstance(drawn, Figure):
+                fonts.supply(drawn)
+            return drawn
 
     return in_style
 
 
-def figure(width: float = 7, height: float = 4) -> "Figure":
-    """A figure that pyplot does not track, so that it needs no screen and no closing."""
-    from matplotlib.figure import Figure
+def looks(rules: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """A colour of its own for each rule, and a marker. The usual rules always get the same."""
+    rules = list(dict.fromkeys(rules))
+    taken = {rule: _USUAL_RULES.index(rule) for rule in rules if rule in _USUAL_RULES}
+    free = (place for place in count() if place not in taken.values())
+    places = {rule: taken[rule] if rule in taken else next(free) for rule in rules}
+    return {
+        rule: {"color": _colour(place), "marker": _MARKERS[place % len(_MARKERS)]}
+        for rule, place in places.items()
+    }
 
-    return Figure(figsize=(width, height), layout="constrained")
 
-
-def log_scale(axis: Any) -> None:
-    """Make an x or y axis logarithmic, with plain numbers, since mathtext is off."""
-    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
-
-    getattr(axis.axes, f"set_{axis.axis_name}scale")("log")
-    low, high = sorted(axis.get_view_interval())
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
+def _colour(place: int) -> str:
+    if place < len(COLOURS):
+        return COLOURS[place]
+    # Steps of the golden ratio round the colour wheel never meet, and neighbours lie far apart.
+    shade = hsv_to_rgb(0.618034 * place % 1, (0.9, 0.55, 0.75)[place % 3], (0.9, 0.6)[place % 2])
+    return "#" + bytes(round(255 * part) for part in shade).hex()

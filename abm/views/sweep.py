@@ -8,9 +8,9 @@ import numpy as np
 
 from abm.config.errors import counted, in_words
 from abm.views import curves, maps
-from abm.views.grid import COLUMNS, Grid, Results, axis_name, label
-from abm.views.page import Page, Table, digits_for, interval, number
-from abm.views.style import styled
+from abm.views.grid import Grid, Results, axis_name, column_name, labels
+from abm.views.names import key_in_words
+from abm.views.page import Heading, Page, Part, Plot, Table, digits_for, interval, number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,14 +23,14 @@ _MOST_ROWS = 30
 _FEW_FACETS = 6
 
 
-@styled
 def plots(about: Data, table: "pd.DataFrame") -> "dict[str, Figure]":
     """Curves for one axis, maps for two, facets beyond, and clouds for sampled points."""
     results, title, found = Results(about, table), about["title"], {}
     columns = [x for x in dict.fromkeys([*about["plot"], *TALK[::2]]) if results.has(x)]
     if about["samples"]:
         for column, rules in about.get("sensitivity", {}).items():
-            found[f"{column}-sensitivity"] = curves.sensitivity(rules, about["axes"], column)
+            rough = "samples_needed" in about
+            found[f"{column}-sensitivity"] = curves.sensitivity(rules, about["axes"], column, rough)
         return found | {x: curves.clouds(results, about["axes"], x, title) for x in columns}
     if not columns:
         return found
@@ -63,7 +63,7 @@ def page(about: Data, table: "pd.DataFrame") -> Page:
     results, points, failures = Results(about, table), about["points"], about["failures"]
     axes = ", ".join(map(axis_name, about["axes"]))
     design = f" ({about['design']})" if about["samples"] else ""
-    parts: list[str | Table] = [f"{counted(points, 'point')} over {axes}{design}"]
+    parts: list[Part] = [Heading("Results"), f"{counted(points, 'point')} over {axes}{design}"]
     conclusion = ""
     if results.rules:
         best, clear = results.winners()
@@ -71,15 +71,39 @@ def page(about: Data, table: "pd.DataFrame") -> Page:
         conclusion = _conclusion(results, best, clear)
     if results.rules and (missing := [x for x in about["plot"] if not results.has(x)]):
         parts.append(f"Not plotted, as no point has it: {', '.join(missing)}.")
-    for column, rules in about.get("sensitivity", {}).items():
-        parts += [f"Sobol indices of {COLUMNS.get(column, column)}", _indices(rules)]
     parts += about.get("notes", ())
     if reused := about.get("reused"):
         parts.append(f"Reused {reused:,} of {counted(points, 'point')} from an earlier run.")
     if failures:
         parts += [f"Point {x['point']} ({x['at']}) failed: {x['error']:.300}" for x in failures[:5]]
         conclusion = f"{len(failures):,} of {points:,} points failed. {conclusion}".strip()
-    return Page(about["title"] or "Sweep", parts, conclusion)
+    parts += map(Plot, ["gain", "winner", *about["plot"]])
+    for column, rules in about.get("sensitivity", {}).items():
+        parts += [Heading("What matters most"), f"Sobol indices of {column_name(column)}"]
+        parts += [_indices(rules), Plot(f"{column}-sensitivity")]
+    if needed := about.get("samples_needed"):
+        conclusion += (
+            f" {about['samples']:,} samples are too few to trust the Sobol indices; "
+            f"try --samples {needed}."
+        )
+    return Page(about["title"] or "Sweep", parts, conclusion.strip())
+
+
+def varied(about: Data) -> Table:
+    """What the sweep changes from one point to the next."""
+    rows = []
+    for axis in about["axes"]:
+        for place, key in enumerate(axis["keys"]):
+            values = labels([row[place] for row in axis["values"]])
+            if len(values) > 12:
+                values = [*values[:3], "…", f"{values[-1]} ({len(values):,} values)"]
+            if axis.get("span"):
+                values = [" to ".join(labels(axis["span"]))]
+            rows.append([key_in_words(key), key, ", ".join(values) or "sampled"])
+    how = "Each combination of these is a point; settings that share an axis move together."
+    if about["samples"]:
+        how = f"The points are a sample of these, by the {about['design']} design."
+    return Table(["varied", "key", "values"], rows, how)
 
 
 def _method(about: Data, results: Results) -> str:
@@ -108,14 +132,16 @@ def _losses(about: Data, results: Results, best: np.ndarray) -> Table:
             [rule, *map(shown, np.nanquantile(loss, [0, 0.5, 1])), f"{wins.sum():,}"]
             for rule, loss, wins in zip(results.rules, losses, best, strict=True)
         ]
-        return Table(["rule", "least", "median", "most", "points won or tied"], rows)
+        caption = "Each rule's loss per decision, over all the points."
+        return Table(["rule", "least", "median", "most", "points won or tied"], rows, caption)
     keys = [key for axis in about["axes"] for key in axis["keys"]]
+    named = [zip(*map(labels, zip(*x["values"], strict=True)), strict=True) for x in about["axes"]]
     rows = [
-        [label(value) for values in point for value in values]
+        [value for values in point for value in values]
         + [shown(None if np.isnan(loss) else loss) for loss in losses[:, place]]
-        for place, point in enumerate(product(*(axis["values"] for axis in about["axes"])))
+        for place, point in enumerate(product(*named))
     ]
-    return Table([*keys, *results.rules], rows)
+    return Table([*keys, *results.rules], rows, "Each rule's loss at each point.", len(keys))
 
 
 def _conclusion(results: Results, best: np.ndarray, clear: np.ndarray) -> str:

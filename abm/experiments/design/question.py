@@ -2,7 +2,7 @@
 
 from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile
 from math import ceil, isfinite
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ from abm.experiments.design.searches import Answer, Cheapest, Least, Search, Sma
 from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
 from abm.experiments.run import remark_on_sampling, solvable
+from abm.experiments.setting import Setting, explained
 from abm.group import Group
 from abm.io import files
 from abm.numerics.arrays import Floats
@@ -292,7 +293,7 @@ class DesignResult(Result):
         rows = [
             {self.question["vary"]: value, "rule": rule, **reading.to_row()}
             for rule, search in self.searches.items()
-            for value, reading in search.seen.items()
+            for value, reading in sorted(search.seen.items())
         ]
         return pd.DataFrame(rows)
 
@@ -301,6 +302,10 @@ class DesignResult(Result):
 
     def plots(self) -> "dict[str, Figure]":
         return {"design": views.course(self.to_dict(), self.to_frame())}
+
+    def _report_page(self) -> Page:
+        page = replace(self.page(), conclusion=views.conclusion(self.to_dict()))
+        return explained(page, Setting.of(self.scenario).varying([self.question["vary"]]))
 
     def _repeat(self) -> Repeat:
         key, values = self.options["vary"], self.options["values"]

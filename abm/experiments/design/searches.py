@@ -11,6 +11,7 @@ from abm.scenario.definition import Scenario
 
 Answer = dict[str, Any]
 _ROUNDING = 1e-12
+_RETRIED = 4
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,18 @@ class Search:
         answer = {"value": value, "value_interval": None if low is None else [low, high]}
         answer["searched"] = [min(self.seen), max(self.seen)]
         if value is not None:
-            return answer | self._stats(value)
-        nearest = min(self.seen, key=lambda each: self.targets.shortfall(self.seen[each]))
-        return answer | {"nearest": {"value": nearest} | self._stats(nearest)}
+            return answer | self._in_full(value).to_row()
+        # A value that plainly failed had few trials, and may have come nearest by luck.
+        near = sorted(self.seen, key=lambda each: self.targets.shortfall(self.seen[each]))[
+            :_RETRIED
+        ]
+        nearest = min(near, key=lambda each: self.targets.shortfall(self._in_full(each)))
+        return answer | {"nearest": {"value": nearest} | self.seen[nearest].to_row()}
 
-    def _stats(self, value: Any) -> Answer:
-        return self.evaluator.read(value, [self.rule])[self.rule].to_row()
+    def _in_full(self, value: Any) -> Reading:
+        """With all the trials. It is kept, so that the table and the plot agree with the answer."""
+        self.seen[value] = self.evaluator.read(value, [self.rule])[self.rule]
+        return self.seen[value]
 
 
 @dataclass

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from abm.experiments.evidence.pooled import gathered, pooling, sampler
 from abm.experiments.evidence.thresholds import analyse
 from abm.experiments.repeat import Repeat
 from abm.experiments.result import Result
+from abm.experiments.setting import Setting, costs_in_words, explained
 from abm.interaction import Learning
 from abm.io import files
 from abm.scenario import idle
@@ -27,7 +29,7 @@ from abm.scenario.loading import ScenarioLike, load
 from abm.sensors import Sensor
 from abm.task import LARGEST_LOSS, Costs, Loss, Task
 from abm.views import evidence as views
-from abm.views.page import Page
+from abm.views.page import Aside, Heading, Page
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,9 +98,13 @@ def evidence(
     if (scenario is None) == (samples is None):
         raise InputError("give either a scenario or a table of Bayes factors (--samples FILE)")
     changes = dict(changes or {}) | _stakes(prior_odds, loss_gain)
+    options: dict[str, Any] = {"thresholds": None if tuple(thresholds) == JEFFREYS else thresholds}
     if samples is not None:
         _unused("a scenario", member=member, trials=trials, seed=seed, exact=exact, model=model)
-        return _from_samples(samples, thresholds, changes, scale, column, positive)
+        reading = {"scale": scale, "column": column, "positive": positive}
+        found = _from_samples(samples, thresholds, changes, *reading.values())
+        asked = options | reading | {"changes": changes or None}
+        return replace(found, options=asked | {"samples": samples})
     _unused("--samples", scale=scale, column=column, positive=positive)
     if isinstance(scenario, Sensor):
         scenario = {"trials": _SENSOR_TRIALS, "members": {"observer": {"sensor": scenario}}}
@@ -140,11 +146,7 @@ def evidence(
     if notes:
         about["notes"] = notes
     stats = analyse(seen, scenario.task, thresholds, calibrated=not caveats)
-    options = {
-        "thresholds": None if tuple(thresholds) == JEFFREYS else thresholds,
-        "member": member,
-        "exact": False if exact is False else None,
-    }
+    options |= {"member": member, "exact": False if exact is False else None}
     return EvidenceResult(about | stats, seen, scenario, options)
 
 
@@ -175,12 +177,16 @@ def _levels(thresholds: list[float], task: Task) -> tuple[float, ...]:
     return (*(np.log(each) for each in thresholds), -task.bias)
 
 
+def _task_of_samples(changes: Mapping[str, Any] | None) -> Task:
+    return Costs(Loss()).with_changes(changes).task(prior=0.5)
+
+
 def _from_samples(
     source: "TableLike", thresholds: list[float], changes: dict[str, Any], *reading: str | None
 ) -> "EvidenceResult":
     from abm.experiments.evidence.samples import read_samples
 
-    task = Costs(Loss()).with_changes(changes).task(prior=0.5)
+    task = _task_of_samples(changes)
     state, ln_b = read_samples(source, *reading)
     # The halves that test each other must not depend on the order of the rows.
     order = np.random.default_rng(0).permutation(np.lexsort((ln_b, state)))
@@ -206,7 +212,7 @@ class EvidenceResult(Result):
     bayes_factors
         The whole distribution, for rates at any other threshold.
     scenario, options
-        What was asked, unless it came from samples.
+        What was asked. There is no scenario if it came from samples.
 
     Examples
     --------
@@ -235,5 +241,21 @@ class EvidenceResult(Result):
     def plots(self) -> "dict[str, Figure]":
         return {"evidence": views.overview(self.to_dict())}
 
+    def _report_page(self) -> Page:
+        page = self.page()
+        if self.scenario:
+            return explained(page, Setting.of(self.scenario), (), Aside(views.POOLING))
+        task, source = _task_of_samples(self.options.get("changes")), self.options.get("samples")
+        name = source if isinstance(source, str | Path) else "a table given in Python"
+        said = (
+            f"Each row of {name} gives a case's true state and its Bayes factor. The prior, the "
+            f"chance that yes is the right answer, is taken as {task.prior:.6g}, whatever the "
+            "table's own share. " + costs_in_words(task.loss.to_dict())
+        )
+        return replace(page, parts=[Heading("The data and the task"), Aside(said), *page.parts])
+
     def _repeat(self) -> Repeat:
-        return Repeat.of("evidence", self.scenario, **self.options) if self.scenario else Repeat()
+        if self.scenario:
+            return Repeat.of("evidence", self.scenario, **self.options)
+        options = dict(self.options)
+        return Repeat.of_tables("evidence", {"samples": options.pop("samples", None)}, **options)

@@ -15,7 +15,9 @@ from abm.config.errors import InputError, remark
 from abm.config.settings import Settings, fields_of
 from abm.engine.parallel import Progress, as_finished
 from abm.experiments.repeat import Repeat
+from abm.experiments.result import Formats, formats
 from abm.experiments.run import remark_on_sampling
+from abm.experiments.setting import origin
 from abm.experiments.sweep import saved, store
 from abm.experiments.sweep.fingerprint import UNKNOWN, fingerprint, of_this_package
 from abm.experiments.sweep.plan import Plan, Point, cell
@@ -44,6 +46,7 @@ def sweep(
     exact: bool = False,
     precision: float | None = None,
     plot: Sequence[str] | None = None,
+    also: Formats = None,
     workers: int | None = None,
     executor: Executor | None = None,
     model: "type[GroupModel] | None" = None,
@@ -64,6 +67,8 @@ def sweep(
         The standard error to bring each loss down to, in place of `trials`.
     plot
         The columns to draw. Left out: loss.
+    also
+        `pdf`, `svg` or a list of both, to save each plot in `out` in that format too.
     trials, seed, exact, workers, executor, model, progress
         As for `run`.
 
@@ -73,7 +78,7 @@ def sweep(
     >>> table.query("rule == 'majority'")["loss"].round(3).tolist()
     [0.25, 0.156]
     """
-    scenario = load(scenario).using(model)
+    scenario, also = load(scenario).using(model), formats(also)
     if trials is not None and precision is not None:
         raise InputError("trials: clashes with precision, which sets them; give only one")
     # What the caller fixes overrides the file.
@@ -96,7 +101,7 @@ def sweep(
         sweep_run.run(workers, executor)
         result = saved.write(kept, sweep_run.about(), sweep_run.failures)
         result = replace(result, sources=sweep_run.repeat.files)
-        result = result.draw() if out else replace(result, table=result.to_frame(), folder=None)
+        result = result.draw(also) if out else replace(result, table=result.to_frame(), folder=None)
     if failed := len(sweep_run.failures):
         warnings.warn(f"{failed:,} of {plan.size:,} points failed; see `failures`", stacklevel=2)
     return result
@@ -195,6 +200,7 @@ class _SweepRun:
                 "keys": list(axis.keys),
                 "values": [[cell(row.get(key)) for key in axis.keys] for row in axis.rows],
                 "log": axis.log,
+                "span": [axis.span.start, axis.span.end] if axis.span and not axis.rows else None,
             }
             for axis in self.plan.axes
         ]
@@ -211,6 +217,7 @@ class _SweepRun:
             "timed": base.is_timed,
             "axes": axes,
             "scenario": _as_json(base.to_dict(resolved=True)),
+            "origin": origin(base),
             "plugins": self.identity["plug-ins"],
             "repeat": {
                 "command": self.repeat.command,

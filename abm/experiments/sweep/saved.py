@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from abm.config.errors import InputError
 from abm.experiments.repeat import SCENARIO, Repeat
-from abm.experiments.result import Result
+from abm.experiments.result import Formats, Result, formats
+from abm.experiments.setting import Setting, explained
 from abm.experiments.sweep import sensitivity
 from abm.experiments.sweep.plan import read_options
 from abm.experiments.sweep.store import Store
@@ -18,14 +19,12 @@ from abm.io.folder import Folder
 from abm.views import sweep as views
 from abm.views.grid import axis_name
 from abm.views.page import Page
-from abm.views.report import render_plots
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.column import Figure
+    from matplotlib.figure import Figure
 
 TABLE, ABOUT, FAILURES = "results.csv", "sweep.json", "failures.csv"
-FORMATS = ("pdf", "svg")
 _LARGEST_ABOUT = 2**30
 _ROWS_AT_ONCE = 5000
 _ALWAYS_DRAWN = (
@@ -79,14 +78,19 @@ class SweepResult(Result):
     def plots(self) -> "dict[str, Figure]":
         return views.plots(self.about, self.table)
 
-    def draw(self, also: str | None = None) -> Self:
-        """Write the plots and the report into the folder; `also` is pdf or svg."""
+    def draw(self, also: Formats = None) -> Self:
+        """Write the plots and the report into the folder; `also` is as for `save`."""
         if self.folder is None:
             raise InputError("this sweep has no folder; give `sweep` one as `out`")
-        drawn = self._report(plots := self.plots(), self._repeat())
-        folder = Folder(self.folder, True, ["report.html"])
-        folder.write({**drawn, **(render_plots(plots, also) if also else {})})
+        drawn = self._report(self._repeat(), formats(also))
+        Folder(self.folder, True, ["report.html"]).write(drawn)
         return self
+
+    def _report_page(self) -> Page:
+        about = self.about
+        setting = Setting(about["scenario"], about.get("origin", "")).varying(_keys(about))
+        rules = [str(rule) for rule in self.table["rule"].unique()]
+        return explained(self.page(), setting, rules, views.varied(about))
 
     def _repeat(self) -> Repeat:
         recorded = self.about["repeat"]
@@ -97,7 +101,7 @@ class SweepResult(Result):
 
 
 def redraw(
-    folder: str | Path, plot: Sequence[str] | None = None, also: str | None = None
+    folder: str | Path, plot: Sequence[str] | None = None, also: Formats = None
 ) -> SweepResult:
     """Draw a finished sweep again, with no rerun.
 
@@ -108,7 +112,7 @@ def redraw(
     plot
         The columns to draw. Left out: those that it drew.
     also
-        `pdf` or `svg`, to save each plot in that format too.
+        `pdf`, `svg` or a list of both, to save each plot in that format too.
 
     Examples
     --------
@@ -117,8 +121,6 @@ def redraw(
     ['power']
     """
     folder = Path(folder)
-    if also not in (None, *FORMATS):
-        raise InputError(f"also: must be {' or '.join(FORMATS)}, not '{also}'")
     if not (folder / ABOUT).is_file():
         cure = "give the --out folder of `abm sweep`, or repeat that command to finish it"
         raise InputError(f"{folder}: holds no finished sweep; {cure}")
@@ -199,7 +201,11 @@ def _read(folder: Path, about: dict[str, Any]) -> SweepResult:
     result = SweepResult(about, table, folder)
     if about["design"] != "sensitivity" or about["failures"]:
         return result
-    return replace(result, about=about | {"sensitivity": _indices(about, table)})
+    about = about | {"sensitivity": (found := _indices(about, table))}
+    about.pop("samples_needed", None)  # it was for the columns that were plotted then
+    if needed := sensitivity.samples_needed(about["samples"], found):
+        about["samples_needed"] = needed
+    return replace(result, about=about)
 
 
 def _indices(about: dict[str, Any], table: "pd.DataFrame") -> dict[str, Any]:

@@ -1,10 +1,15 @@
 """Sobol sensitivity indices: the share of a figure's variance that each axis explains."""
 
+from math import ceil, log2
 from typing import Any
 
 import numpy as np
 
 _RESAMPLES = 400
+_WIDEST = 0.2
+"""An index whose interval is wider says little about which setting matters."""
+_FEWEST = 64
+"""With fewer samples, the intervals themselves cannot be trusted."""
 
 
 def crossed(shares: np.ndarray) -> np.ndarray:
@@ -41,3 +46,17 @@ def indices(values: np.ndarray, axes: list[str], seed: int) -> dict[str, dict[st
         }
         for place, axis in enumerate(axes)
     }
+
+
+def samples_needed(samples: int, found: dict[str, dict[str, Any]]) -> int | None:
+    """A power of two that should be enough, if these `indices` by figure and rule had too few."""
+    widths = [
+        np.ptp(each[f"{order}_order_interval"])
+        for rules in found.values()
+        for axes in rules.values()
+        for each in axes.values()
+        for order in ("first", "total")
+    ]
+    # An interval narrows as the square root of the samples.
+    needed = max(samples * (max(widths, default=0) / _WIDEST) ** 2, _FEWEST)
+    return 2 ** ceil(log2(needed)) if widths and needed > samples else None
