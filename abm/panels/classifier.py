@@ -28,7 +28,7 @@ except ImportError:  # `from abm import *` and `help(abm)` must work without the
 
     class BaseEstimator:  # type: ignore[no-redef]
         def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-            cure = "install it with: pip install 'consensus-abm[sklearn]'"
+            cure = 'run pip install ".[sklearn]" in the project\'s folder'
             raise ImportError(f"abm.PanelClassifier needs scikit-learn 1.6 or later; {cure}")
 
 

@@ -52,5 +52,5 @@ def test_a_code_for_no_answer_is_not_taken_for_a_vote(gappy, code):
 def test_without_scikit_learn_the_name_imports_and_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.base", None)
     kind = runpy.run_path(classifier.__file__)["PanelClassifier"]
-    with pytest.raises(ImportError, match=r"consensus-abm\[sklearn\]"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[sklearn\]" in the project'):
         kind()
