@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, PlainValidator, model_validator
 
 from abm.config.errors import BadKey, InputError, suggest
-from abm.config.kinds import MemberKind
+from abm.config.kinds import MemberKind, is_plain
 from abm.config.settings import as_key, checked_field, fields_of, known_keys
 from abm.config.traits import (
     Distribution,
@@ -22,7 +22,7 @@ from abm.config.traits import (
 )
 from abm.numerics.arrays import Array, Floats, Values, is_always
 from abm.opinion import Opinion, Skill
-from abm.sensors import Sensor
+from abm.sensors import Diffusion, Sensor
 from abm.task import Task
 from abm.world import Environment, World
 
@@ -137,6 +137,19 @@ class Cohort(HasTraits):
         fields = fields_of(Cohort)
         given = self.model_fields_set.intersection(REPORTING_KEYS)
         return any(getattr(self, key) != fields[key].default for key in given)
+
+    @property
+    def follows_cue(self) -> bool:
+        """Whether any of them may follow the shared cue, in any kind of case."""
+        return any(np.any(each.follows_shared_cue) for each in self.in_every_case())
+
+    @property
+    def is_equally_sure(self) -> bool:
+        """Whether they are diffusion members whose llr follows from the vote alone."""
+        sensor = self.sensor
+        if not (isinstance(sensor, Diffusion) and is_plain(sensor, Diffusion)):
+            return False
+        return len(self.cases()) == 1 and not self.follows_cue and sensor.is_equally_sure
 
     def candid(self) -> Self:
         """The same members, with no misreporting."""

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.cohort import Cohort
-from abm.config.kinds import is_plain
 from abm.interaction.revealed import NUDGE, revealed
 from abm.interaction.turns import InTurn, of_seats, to_seats
 from abm.numerics.arrays import Array, Floats, Signs, Values, rows_of
 from abm.numerics.kernels import at, compiled
 from abm.rules import Rule
-from abm.sensors import Accuracy, Diffusion
+from abm.sensors import Accuracy
 
 if TYPE_CHECKING:
     from abm.model import GroupModel
@@ -57,7 +56,7 @@ class Herd(InTurn):
         known: Any = 0.0, 0.0
         if type(traits.sensor).sense is Accuracy.sense:
             known = skill.llr(_BOTH).squeeze()
-        elif _is_equally_sure(traits):
+        elif traits.is_equally_sure:
             known = member.skill.llr(_BOTH).squeeze()
         elif member.skill.d_prime is not None:
             self._forms[seat], known = _NORMAL, (member.skill.d_prime, 0.0)
@@ -100,19 +99,6 @@ def _by_seat(values: Sequence[Values], size: int) -> Floats:
     if any(map(np.ndim, values)):
         return np.array([np.broadcast_to(each, size) for each in values])
     return np.array(values, dtype=float)
-
-
-def _is_equally_sure(traits: Cohort) -> bool:
-    sensor, alone = (
-        traits.sensor,
-        len(traits.cases()) == 1 and not np.any(traits.follows_shared_cue),
-    )
-    return (
-        isinstance(sensor, Diffusion)
-        and is_plain(sensor, Diffusion)
-        and alone
-        and sensor.is_equally_sure
-    )
 
 
 @cache

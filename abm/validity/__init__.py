@@ -118,10 +118,8 @@ class Hearing:
 
 def hearing(rule: Rule, cohort: Cohort) -> Hearing:
     """What this rule hears of these members."""
-    sensor, ours = cohort.sensor, is_built_in(owner(type(rule), "ballot"))
-    bare = rule.votes_only or only_votes(sensor)
-    if isinstance(sensor, Diffusion) and is_plain(sensor, Diffusion) and not _follows_cue(cohort):
-        bare |= ours and sensor.is_equally_sure and len(cohort.cases()) == 1
+    ours = is_built_in(owner(type(rule), "ballot"))
+    bare = rule.votes_only or only_votes(cohort.sensor) or (ours and cohort.is_equally_sure)
     noises = [each.confidence_noise for each in cohort.in_every_case()]
     wide = all(not isinstance(x, Distribution) and bool(np.min(x) >= 0.02) for x in noises)
     return Hearing(rule.votes_only, bare, ours and wide and not rule.votes_only)
@@ -170,12 +168,8 @@ def _set_besides(table: Settings, keys: tuple[str, ...]) -> list[str]:
     return [key for key in given if getattr(table, key) != fields[key].default]
 
 
-def _follows_cue(cohort: Cohort) -> bool:
-    return any(np.any(each.follows_shared_cue) for each in cohort.in_every_case())
-
-
 def _is_normal(cohort: Cohort) -> bool:
-    plain = is_plain(cohort.sensor, Gaussian) and not _follows_cue(cohort)
+    plain = is_plain(cohort.sensor, Gaussian) and not cohort.follows_cue
     return plain and not (cohort.misreports or cohort.has(Distribution) or len(cohort.cases()) > 1)
 
 
@@ -245,10 +239,10 @@ def _against_rule(scenario: Scenario, rule: Rule) -> str | None:
         return f"the ballot of {own.__name__} depends on more than the vote"
     if not two and not is_built_in(owner(own, "ballot")):
         timed = all(
-            isinstance(x.sensor, Diffusion) and not _follows_cue(x) for x in _cohorts(scenario)
+            isinstance(x.sensor, Diffusion) and not x.follows_cue for x in _cohorts(scenario)
         )
         normal = all(
-            isinstance(x.sensor, Gaussian) and not _follows_cue(x) for x in _cohorts(scenario)
+            isinstance(x.sensor, Gaussian) and not x.follows_cue for x in _cohorts(scenario)
         )
         if not probes.weighs_each_alone(rule.prepare(scenario.group), scenario.task, timed, normal):
             return f"the ballot of {own.__name__} does not follow from each opinion alone"
@@ -268,7 +262,7 @@ def closed_form_obstacle(scenario: Scenario) -> str | None:
         return reason
     if any(cohort.misreports or cohort.has(Distribution) for cohort in cohorts):
         return "traits are drawn, or confidence is misreported"
-    if any(map(_follows_cue, cohorts)):
+    if any(cohort.follows_cue for cohort in cohorts):
         return "members share a cue"
     if Cases.of(scenario):
         return "members share a kind of case"
@@ -284,7 +278,7 @@ def closed_form_obstacle(scenario: Scenario) -> str | None:
 def doubts(scenario: Scenario) -> list[str]:
     """Why the group's B may not be a true Bayes factor for this world."""
     cohorts, found = _cohorts(scenario), []
-    follows = any(map(_follows_cue, cohorts))
+    follows = any(cohort.follows_cue for cohort in cohorts)
     if scenario.size > 1 and (follows or _set_besides(scenario.world, ("prior", "shared_cue"))):
         found.append("members share errors")
     if any(cohort.misreports for cohort in cohorts):

@@ -98,11 +98,7 @@ def _votes_alike(cohort: Cohort) -> bool:
     """Whether all have the same two llr, which they feel and report as they are."""
     if cohort.has(tuple) or cohort.has(Distribution) or cohort.misreports:
         return False
-    sensor = cohort.sensor
-    if isinstance(sensor, Diffusion) and is_plain(sensor, Diffusion):
-        alone = len(cohort.cases()) == 1 and cohort.follows_shared_cue == 0
-        return alone and sensor.is_equally_sure
-    return is_plain(sensor, Accuracy)
+    return cohort.is_equally_sure or is_plain(cohort.sensor, Accuracy)
 
 
 def _against_a_queue(scenario: Scenario) -> str | None:
