@@ -132,6 +132,16 @@ class Cohort(HasTraits):
         return False
 
     @property
+    def drawn_traits(self) -> list[str]:
+        """The keys of the traits that come from a distribution."""
+        return [key for key, x in self.all_traits().items() if isinstance(x, Distribution)]
+
+    @property
+    def variants(self) -> int:
+        """How many descriptions its members have: one each if a trait is listed, or else one."""
+        return self.size if self.has(tuple) else 1
+
+    @property
     def misreports(self) -> bool:
         """Whether the confidence that these members signal differs from their llr."""
         fields = fields_of(Cohort)
@@ -181,8 +191,7 @@ class Cohort(HasTraits):
 
         `step` and `reach` are in normal scores. Many traits at once get a coarser grid.
         """
-        traits = self.all_traits()
-        drawn = [key for key, value in traits.items() if isinstance(value, Distribution)]
+        traits, drawn = self.all_traits(), self.drawn_traits
         if len(drawn) > 3:
             reach = min(reach, 15 / len(drawn) + 1)
             step = max(step, 2 * reach / _MOST_CELLS ** (1 / len(drawn)))

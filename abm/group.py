@@ -90,7 +90,7 @@ class Group:
     def _on_a_grid(self, member: Cohort) -> tuple[Cohort, Floats]:
         """Its drawn traits as flat arrays, and the chance of each entry."""
         member = member.candid()
-        drawn = sum(isinstance(value, Distribution) for value in member.all_traits().values())
+        drawn = len(member.drawn_traits)
         step = min(_STEP * drawn, 0.5) / self.fineness
         member, chances = member.on_a_grid(
             step or 1, min(FURTHEST, 4 + 10 * self.fineness / (drawn or 1))

@@ -123,7 +123,7 @@ class CachedModel(GroupModel):
                 member.live_with(member.description)  # saves each from looking for a draw
         steady = not (drawn or (self._learning and self._learning.drift))
         stand_in.live_with(cohort.stacked().replacing(Distribution, lambda x: x.quantile(0.5)))
-        found: list[Ballots] = [{} for _ in range(len(members) if cohort.has(tuple) else 1)]
+        found: list[Ballots] = [{} for _ in range(cohort.variants)]
         for rule in self._two_ballots[name].values():
             if not rule.uses_skill or (steady and not self._is_learned(rule)):
                 pairs = _weighed(stand_in, rule, len(found)).T.tolist()

@@ -14,7 +14,6 @@ import numpy as np
 from abm import validity
 from abm.cohort import Cohort
 from abm.config.kinds import is_built_in
-from abm.config.traits import Distribution
 from abm.group import Group, Shared
 from abm.interaction.signals import signal, split_at_bands
 from abm.numerics.arrays import Floats, is_always
@@ -97,7 +96,7 @@ class _Members:
     ) -> None:
         self.world, self.task, self.heard, self.kinds = world, task, heard, cohort.size
         cohort = cohort.candid() if heard.only_vote else cohort
-        drawn = sum(isinstance(x, Distribution) for x in cohort.all_traits().values())
+        drawn = len(cohort.drawn_traits)
         noisy, self.misled = (
             cohort.in_case(case).confidence_noise != 0,
             cohort.cases()[case].misleading,

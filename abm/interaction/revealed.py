@@ -7,7 +7,6 @@ import numpy as np
 
 from abm.cohort import Cohort
 from abm.config.errors import InputError
-from abm.config.traits import Distribution
 from abm.numerics.arrays import Floats, Values
 from abm.numerics.mixtures import widths_of
 from abm.opinion import Skill
@@ -63,7 +62,7 @@ def _table(member: Cohort, task: Task, world: Environment, room: int) -> Floats:
 
 def _listed(member: Cohort, task: Task, world: Environment, state: int) -> Iterator[Floats]:
     """Rows of llr, chance and width, for each outcome."""
-    drawn = sum(isinstance(each, Distribution) for each in member.all_traits().values())
+    drawn = len(member.drawn_traits)
     grid, weights = member.on_a_grid(0.25 * drawn or 1, 4, spare_axes=1)
     for number, case in enumerate(grid.cases()):
         own, met = grid.in_case(number), -state if case.misleading else state

@@ -8,7 +8,6 @@ from scipy.special import expit
 
 from abm.cohort import Cohort
 from abm.config.errors import InputError
-from abm.config.traits import Distribution
 from abm.engine.sampling import Blocks, Sampler
 from abm.interaction import Deliberation, Learning
 from abm.model import GroupModel
@@ -57,7 +56,7 @@ def simulate_votes(scenario: ScenarioLike, cases: int) -> pd.DataFrame:
 
 def _drawn_once(cohort: Cohort, rng: np.random.Generator) -> Cohort:
     """The cohort with each drawn trait as a list."""
-    keys = [key for key, value in cohort.all_traits().items() if isinstance(value, Distribution)]
+    keys = cohort.drawn_traits
     members = [cohort.drawn(rng, 1).all_traits() for _ in range(cohort.size if keys else 0)]
     return cohort.changed({key: tuple(float(each[key][0]) for each in members) for key in keys})
 

@@ -134,7 +134,7 @@ def _listed(scenario: Scenario, rule: Rule, cohort: Cohort) -> float:
     heard = hearing(rule, cohort)
     cohort = cohort.candid() if heard.only_vote else cohort
     noisy = any(each.confidence_noise != 0 for each in cohort.in_every_case())
-    own = 25.0 ** sum(isinstance(value, Distribution) for value in cohort.all_traits().values())
+    own = 25.0 ** len(cohort.drawn_traits)
     own *= 10 if heard.bare else 200 * (1 + len(cohort.sensor.quality_steps()))
     if not heard.bare and any(
         x.sensor.traits().get("confidence_delay") for x in cohort.in_every_case()
@@ -145,8 +145,8 @@ def _listed(scenario: Scenario, rule: Rule, cohort: Cohort) -> float:
     else:
         own *= (4 if cohort.signal_levels else 1) * (60 if noisy else 1)
     # Each kind of member takes a Fourier transform besides.
-    kinds = cohort.size if cohort.has(tuple) else 1
-    return kinds * len(cohort.cases()) * (own + 200) * (20 if scenario.world.correlation else 1)
+    kinds = cohort.variants * len(cohort.cases())
+    return kinds * (own + 200) * (20 if scenario.world.correlation else 1)
 
 
 def _against_independence(scenario: Scenario, rule: Rule) -> str | None:

@@ -35,13 +35,9 @@ def skill_obstacle(cohort: Cohort) -> str | None:
             return "each member's collapsing bounds would have to be solved anew"
         off_centre = sensor.start != 0 and sensor.deadline is not None
         integrated = sensor.collapse != 0 or sensor.drift_sd != 0 or off_centre
-        if integrated and sensor.bound is not None and (len(drawn) > 1 or _kinds(own) > 150):
+        if integrated and sensor.bound is not None and (len(drawn) > 1 or own.variants > 150):
             return "its diffusion members' traits combine in too many ways"
     return None
-
-
-def _kinds(cohort: Cohort) -> int:
-    return cohort.size if cohort.has(tuple) else 1
 
 
 def time_obstacle(scenario: Scenario, rule: Rule) -> str | None:
@@ -60,11 +56,7 @@ def time_obstacle(scenario: Scenario, rule: Rule) -> str | None:
     ):
         return "its own pool may stop at any time"
     timed = [each for each in cohorts if is_timed(each)]
-    drawn = [sum(isinstance(x, Distribution) for x in each.all_traits().values()) for each in timed]
-    if (
-        sum(_kinds(each) * 24**count for each, count in zip(timed, drawn, strict=True))
-        > MOST_UNLIKE
-    ):
+    if sum(each.variants * 24 ** len(each.drawn_traits) for each in timed) > MOST_UNLIKE:
         return "its members' times come in too many kinds"
     if timed and follows_the_best(rule) and scenario.draws_traits:
         return "whom it waits for depends on what each member drew"
@@ -107,7 +99,7 @@ def _against_a_queue(scenario: Scenario) -> str | None:
         return "the order of asking depends on what each member drew"
     if scenario.world.correlation > MOST_CORRELATION:
         return "members all but move as one"
-    kinds = sum(map(_kinds, group.cohorts.values()))
+    kinds = sum(cohort.variants for cohort in group.cohorts.values())
     if kinds > MOST_UNLIKE or scenario.size > 10 * MOST_UNLIKE:
         return "there are too many members to follow one by one"
     if kinds == 1:
