@@ -187,8 +187,8 @@ class Beta(Distribution):
 class Range:
     """Marks a field as a trait, and gives the values that it may take."""
 
-    low: float = Field(description="The least value.")
-    high: float = Field(description="The greatest value.")
+    low: float
+    high: float
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
         return core_schema.no_info_plain_validator_function(self.read)

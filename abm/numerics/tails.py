@@ -100,7 +100,7 @@ def _binomial(members: int, chances: np.ndarray, target: float, slack: float) ->
     return np.array([below, tied * (most > fewer), above, 0 * chances])
 
 
-def count_distribution(chances: np.ndarray, floor: float = SMALLEST_CHANCE) -> np.ndarray:
+def count_distribution(chances: np.ndarray) -> np.ndarray:
     """P(k members say yes) for k = 0 … members, as (cases, members + 1)."""
     cases, members = chances.shape
     if members == 1:
@@ -112,12 +112,12 @@ def count_distribution(chances: np.ndarray, floor: float = SMALLEST_CHANCE) -> n
         logs = np.log(np.maximum([chances[:, :1], 1 - chances[:, :1]], 1e-320))
         ways = gammaln(members + 1) - gammaln(yes + 1) - gammaln(no + 1)
         logs = ways + yes * logs[0] + no * logs[1]
-        return np.exp(logs, where=logs > np.log(floor), out=np.zeros(logs.shape))
+        return np.exp(logs, where=logs > np.log(SMALLEST_CHANCE), out=np.zeros(logs.shape))
     from abm.numerics.kernels import convolve_coins
 
     counts, ones = np.zeros((cases, members + 1)), np.ones(members, np.int64)
     for row, chance in zip(counts, np.ascontiguousarray(chances), strict=True):
-        first, found = convolve_coins(ones, chance, floor)
+        first, found = convolve_coins(ones, chance, SMALLEST_CHANCE)
         row[first : first + found.size] = found
     return counts
 
