@@ -38,10 +38,8 @@ class Checking:
     def of(cls, votes: Votes) -> Self:
         """From the votes, and from which cases have their truth."""
         known, checked = votes.known, int(votes.known.sum())
-        enough = np.ptp(votes.truth) == 2 and checked >= min(
-            FEWEST_TO_TRUST, max(known.size / 2, 3)
-        )
-        if not enough:
+        fewest = min(FEWEST_TO_TRUST, max(known.size / 2, 3))
+        if not (votes.has_both_classes and checked >= fewest):
             return cls(False, False, 1.0 * known, ~known)
         if not known.all() and _unlike(signs := _signs(votes), votes.truth):
             return cls(False, True, *_weights(signs, known))

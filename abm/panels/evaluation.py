@@ -21,7 +21,7 @@ class PanelEvaluation:
     def __init__(self, panel: Panel, votes: Votes) -> None:
         self.panel = panel
         self.votes = votes
-        self._extra = panel.calibration.extra_llr(votes) if panel.calibration else None
+        self._extra = panel.extra_llr(votes)
 
     @cached_property
     def _once(self) -> Votes:

@@ -74,7 +74,7 @@ class _Candidates:
         whole, records, positive = self._whole, self._records, self._positive
         votes = self._votes.cast_by(self.sets[place])
         once, size = counted_once(votes, whole.copies), votes.usual_size
-        extra = whole.calibration.extra_llr(votes) if whole.calibration else None
+        extra = whole.extra_llr(votes)
         pooling = Pooling.uncorrected(once, records.skill, self._graded, positive, self._every)
         pooling, _ = pooling.corrected(
             once, positive, records, records, self._graded, extra, whole.prevalence, chosen=False

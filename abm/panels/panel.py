@@ -51,6 +51,10 @@ class Panel:
         usable = [kind for kind, rule in MODEL_RULES.items() if rule.votes_only or self.calibration]
         return [*usable, *CONSTANT, RECALIBRATED]
 
+    def extra_llr(self, votes: Votes) -> np.ndarray | None:
+        """What each vote's confidence adds to its llr, if the fit had confidence."""
+        return self.calibration.extra_llr(votes) if self.calibration else None
+
     @property
     def named_copies(self) -> list[dict[str, Any]]:
         """Each group's `members` and `overlap`."""
@@ -74,8 +78,7 @@ class PanelFit:
     def of(cls, votes: Votes, costs: Costs, checking: Checking, copies: Sequence[Copies]) -> Self:
         """Learn from these votes, given how their truth was chosen and who copies whom."""
         known, once, proven = votes.known, counted_once(votes, copies), from_truth(votes)
-        both = np.ptp(votes.truth) == 2
-        sample = checking.fair and both and known.sum() >= FEWEST_TO_TRUST
+        sample = checking.fair and votes.has_both_classes and known.sum() >= FEWEST_TO_TRUST
         plenty = min(np.sum(votes.truth > 0), np.sum(votes.truth < 0)) >= _FEWEST_OF_EACH
         records, positive = (infer if sample and plenty else infer_cautiously)(votes, once, proven)
         proven = proven if plenty else records
@@ -90,7 +93,7 @@ class PanelFit:
         if votes.answer is not None:
             graded = GradeRecords.of(votes, positive, trusted)
         pooling = Pooling.uncorrected(once, skill, graded, positive, trusted)
-        if both:
+        if votes.has_both_classes:
             pooling, prevalence, doubt = _correct(
                 once, pooling, records, proven, calibration, graded, prevalence, checking
             )

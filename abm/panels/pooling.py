@@ -41,7 +41,7 @@ class Pooling:
 
     def discount(self, votes: Votes, skill: Skill) -> np.ndarray:
         """Each case's design effect. Members who tell little hardly count towards n."""
-        worth = np.abs(_swing(skill))
+        worth = np.abs(swing_of(skill))
         voters = votes.add_up(worth) ** 2 / np.maximum(votes.add_up(worth**2), 1e-12)
         return 1 + self.overlap * np.maximum(voters - 1, 0)
 
@@ -70,7 +70,7 @@ class Pooling:
     ) -> Self:
         """Before the regression: the `bayes` ballots, discounted for what they share."""
         shared = possible = 0.0
-        swing = _swing(skill)
+        swing = swing_of(skill)
         for chance, weight in states(skill, positive):
             spread = np.abs(swing) * np.sqrt(chance * (1 - chance))
             shared += (weight * trusted) @ pairs(votes, swing * surprise(chance))
@@ -123,7 +123,7 @@ class Pooling:
         return fitted, found @ features
 
 
-def _swing(skill: Skill) -> np.ndarray:
+def swing_of(skill: Skill) -> np.ndarray:
     """How far each member moves the llr by saying yes in place of no."""
     return np.subtract(*skill.llr(YES_AND_NO))
 

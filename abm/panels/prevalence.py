@@ -17,8 +17,7 @@ from abm.panels.comparison import Comparison
 from abm.panels.doubt import UNSEEN
 from abm.panels.evaluation import PanelEvaluation
 from abm.panels.panel import DIGITS, Panel
-from abm.panels.pooling import likeliest_share, picked_by_class
-from abm.panels.records import YES_AND_NO
+from abm.panels.pooling import likeliest_share, picked_by_class, swing_of
 from abm.panels.votes import Votes
 
 _MOST_FOOLED = 2 * UNSEEN
@@ -112,8 +111,7 @@ def _scores(llr: np.ndarray, panel: Panel) -> np.ndarray:
 
 def _strength(votes: Votes, panel: Panel) -> float:
     """It goes by who voted, and not by what they said."""
-    swing = np.subtract(*panel.skill.llr(YES_AND_NO))
-    divergence = swing * (panel.skill.sensitivity + panel.skill.specificity - 1)
+    divergence = swing_of(panel.skill) * (panel.skill.sensitivity + panel.skill.specificity - 1)
     return float(votes.add_up(divergence).mean())
 
 

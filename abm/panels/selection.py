@@ -46,8 +46,7 @@ class Selection:
         used = votes.every(1 + len(votes.cases) // max(_MOST_CELLS // seats.size, _ENOUGH_CASES))
         votes = votes.only(used).cast_by(np.isin(np.arange(votes.seats), seats))
         llr = votes.for_choices(ballots)[votes.choice]
-        extra = panel.calibration.extra_llr(votes) if panel.calibration else None
-        if (added := panel.pooling.beyond_votes(votes, extra)) is not None:
+        if (added := panel.pooling.beyond_votes(votes, panel.extra_llr(votes))) is not None:
             llr += added
         row = np.zeros(votes.seats, int)
         row[seats] = np.arange(seats.size)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from abm.panels.records import YES_AND_NO
 from abm.panels.votes import AnyVotes, Votes
 
 SILENCES = ("(silent)", "(silent for yes)", "(silent for no)")
@@ -47,9 +48,7 @@ def _speak_when_so(votes: Votes, side: np.ndarray) -> np.ndarray:
     """Who speaks on just the cases that suit its one answer, by the truth or the others' votes."""
     if not side.any():
         return side != 0
-    others = votes.add_up(np.array([[1], [-1]]) * (side == 0)) / np.maximum(
-        votes.add_up(side == 0), 1
-    )
+    others = votes.add_up(YES_AND_NO * (side == 0)) / np.maximum(votes.add_up(side == 0), 1)
     sign = np.where(votes.known, votes.truth, others)
     spoken = votes.said.sum(axis=0)
     error = sign.std() * np.sqrt(spoken * (1 - spoken / sign.size))
@@ -59,7 +58,7 @@ def _speak_when_so(votes: Votes, side: np.ndarray) -> np.ndarray:
 
 def _turnout_tells(votes: Votes, counted: np.ndarray) -> bool:
     """Whether more answer on one class than on the other. A rota of members leaves that even."""
-    if np.ptp(votes.truth) < 2:
+    if not votes.has_both_classes:
         return False
     turnout = (votes.matrix @ np.tile(1.0 * counted, 3))[votes.known]
     truth = votes.truth[votes.known]

@@ -55,6 +55,11 @@ class Votes:
         return self.truth != 0
 
     @property
+    def has_both_classes(self) -> bool:
+        """Whether some case is known to be positive, and some to be negative."""
+        return bool(np.ptp(self.truth) == 2)
+
+    @property
     def label(self) -> np.ndarray:
         """Each answer's place in `labels`."""
         return (self.vote < 0).astype(np.intp) if self.answer is None else self.answer
