@@ -84,10 +84,8 @@ def takes_time(sensor: Sensor, task: Task) -> bool:
 @_remembered
 def votes_match_skill(sensor: Sensor, task: Task, correlation: float) -> bool:
     """Whether it says yes in each state about as often as its `skill` claims."""
-    skill, yeses = (
-        sensor.skill(task),
-        _opinions(sensor, task, 0, correlation).vote.reshape(2, -1) > 0,
-    )
+    skill = sensor.skill(task)
+    yeses = _opinions(sensor, task, 0, correlation).vote.reshape(2, -1) > 0
     claims = (
         given_noise(x, correlation, _PUSH) for x in (1 - skill.miss_rate, skill.false_alarm_rate)
     )

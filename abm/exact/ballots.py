@@ -6,7 +6,7 @@ one for the noise in confidence, and a last for a range of outcomes.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -36,16 +36,15 @@ class BallotLists:
     def __init__(self, group: Group) -> None:
         self.group = group
         self._members: dict[tuple[str, Hearing, float, int], _Members] = {}
-        self._heard = cache(
-            lambda label, name: validity.hearing(self._rules[label], group.cohorts[name])
-        )
-        self._rules: dict[str, Rule] = {}
+        self._heard: dict[tuple[str, str], Hearing] = {}
 
     def _cohorts(self, rule: Rule, fineness: float, case: int | None = None) -> list["_Members"]:
-        self._rules[rule.label], group, found = rule, self.group, []
+        group, found = self.group, []
         case = (group.case or 0) if case is None else case
         for name, cohort in group.cohorts.items():
-            key = name, self._heard(rule.label, name), fineness, case
+            if (rule.label, name) not in self._heard:
+                self._heard[rule.label, name] = validity.hearing(rule, cohort)
+            key = name, self._heard[rule.label, name], fineness, case
             if key not in self._members:
                 one = cohort if cohort.has(tuple) else cohort.model_copy(update={"count": 1})
                 # A user's sensor may read anything, so its lists are never kept for another group.
@@ -97,10 +96,8 @@ class _Members:
         self.world, self.task, self.heard, self.kinds = world, task, heard, cohort.size
         cohort = cohort.candid() if heard.only_vote else cohort
         drawn = len(cohort.drawn_traits)
-        noisy, self.misled = (
-            cohort.in_case(case).confidence_noise != 0,
-            cohort.cases()[case].misleading,
-        )
+        noisy = cohort.in_case(case).confidence_noise != 0
+        self.misled = cohort.cases()[case].misleading
         self.is_rough = bool(drawn or noisy)
         self.fine, coarse = fineness * (4 if cohort.signal_levels else 1), np.sqrt(fineness)
         self.reach = min(9 + 3 * np.log2(fineness), 15)

@@ -127,10 +127,8 @@ class Times:
         edges = np.unique([0, self.asked, *edges, *lasts])
         times = np.interp(np.arange(2 * edges.size - 1) / 2, np.arange(edges.size), edges)
         members = np.concatenate([[1] * x.size if x.has(tuple) else [x.size] for x in self.timed])
-        spoken, waiting = (
-            np.zeros((members.size, 2, times.size)),
-            np.zeros((members.size, times.size)),
-        )
+        spoken = np.zeros((members.size, 2, times.size))
+        waiting = np.zeros((members.size, times.size))
         for each in courses:
             own = np.array([np.interp(times, each.times, side, left=0) for side in each.spoken])
             spoken[each.kind] += each.chance * own

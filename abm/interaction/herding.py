@@ -163,10 +163,8 @@ def _add_normal(
 ) -> None:
     for i in range(public.size):
         if at(theirs, i) and at(d_prime, i) > 0 and abs(levels[i]) < 1e8:
-            score, half = (
-                -votes[i] * levels[i] * (1 / at(d_prime, i)),
-                votes[i] * at(d_prime, i) / 2,
-            )
+            score = -votes[i] * levels[i] * (1 / at(d_prime, i))
+            half = votes[i] * at(d_prime, i) / 2
             shown = _log_normal_tail(log_cdf, score + half) - _log_normal_tail(
                 log_cdf, score - half
             )

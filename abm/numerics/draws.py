@@ -191,10 +191,8 @@ def table_places() -> Floats:
 def exactly(function: Exactly, shares: Floats) -> Floats:
     """Its values, each from the nearer end."""
     values, upper = np.empty(shares.size), shares > 0.5
-    values[~upper], values[upper] = (
-        function(shares[~upper], False),
-        function(1 - shares[upper], True),
-    )
+    values[~upper] = function(shares[~upper], False)
+    values[upper] = function(1 - shares[upper], True)
     return values
 
 

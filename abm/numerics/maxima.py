@@ -57,11 +57,8 @@ def _in_cells(
     low: Floats, high: Floats, sides: Floats, chances: Floats, sizes: np.ndarray, edges: Floats
 ) -> tuple[Floats, Floats]:
     """Each kind's chances of a yes and of a no in each cell, as (cells, kinds)."""
-    yes, no, first = (
-        np.zeros((edges.size - 1, sizes.size)),
-        np.zeros((edges.size - 1, sizes.size)),
-        0,
-    )
+    shape = edges.size - 1, sizes.size
+    yes, no, first = np.zeros(shape), np.zeros(shape), 0
     for kind in range(sizes.size):
         for i in range(first, first + sizes[kind]):
             span = high[i] - low[i]

@@ -54,10 +54,8 @@ def read_votes(
     known: Known | None = None,
 ) -> VoteTable:
     """Read long or wide tables. The truth is read for a fit, and not for a `known` panel."""
-    options, fitted = (
-        options or Options(),
-        known or Known(Labels(), Habits(), np.array([], dtype=object)),
-    )
+    options = options or Options()
+    fitted = known or Known(Labels(), Habits(), np.array([], dtype=object))
     words = fitted.labels.all | {*options.positive, *options.abstain}
     layouts = _layouts(source, options, fitted, words, truth is not None or known is not None)
     notes = list(dict.fromkeys(note for each in layouts for note in each.notes))

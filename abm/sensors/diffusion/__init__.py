@@ -118,10 +118,8 @@ class Diffusion(Sensor):
             return self
         most = {key: ends_of(getattr(self, key), 1e-6)[1] for key in _RATES}
         bound, noise = ends_of(self.bound, 1e-6)[1], ends_of(self.noise, 1e-6)[0]
-        most["drift"], most["collapse"] = (
-            most["drift"] * max(self.qualities),
-            most["collapse"] * bound,
-        )
+        most["drift"] = most["drift"] * max(self.qualities)
+        most["collapse"] = most["collapse"] * bound
         for key, formula in _RATES.items():
             if np.any(most[key] * bound / noise**2 > FASTEST):
                 limit = f"with a start, collapse or drift_sd, {formula} is at most {FASTEST:,}"
@@ -200,10 +198,8 @@ class Diffusion(Sensor):
             vote = sign(position > 0)
         last = position
         if not is_always(self.confidence_delay, 0):
-            last, llr = (
-                self._carried_on(self.multiples(world, quantiles), position, time, rng),
-                None,
-            )
+            last = self._carried_on(self.multiples(world, quantiles), position, time, rng)
+            llr = None
         if llr is None:
             llr = self.llr(last, time + self.confidence_delay)
         if not is_always(self.non_decision_time, 0):
