@@ -186,8 +186,8 @@ class Fitted:
         labels = tuple(saved.newcomer.labels)
         worth = np.array([[seat.labels.get(label, 0) for seat in seats] for label in labels])
         places = {name: seat for seat, name in enumerate(saved.members)}
-        for name in {name for each in saved.copies for name in each.members} - places.keys():
-            raise BadKey("copies", f"'{name}' is not a member; remove it there too")
+        if strays := {name for each in saved.copies for name in each.members} - places.keys():
+            raise BadKey("copies", f"'{min(strays)}' is not a member; remove it there too")
         curve = saved.confidence and {x: np.array(y) for x, y in saved.confidence}
         panel = Panel(
             members=np.array(list(saved.members), dtype=object),

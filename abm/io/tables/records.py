@@ -57,7 +57,8 @@ def _records(path: Path, text: str, words: set[str]) -> list[tuple[int, Any]]:
     found = []
     for number, line in enumerate(StringIO(text, None), 1):
         try:
-            found += [(number, _parse(line))] if line.strip() else []
+            if line.strip():
+                found.append((number, _parse(line)))
         except json.JSONDecodeError as error:
             raise _not_json(path, number, error.msg) from None
         except RecursionError:
@@ -112,7 +113,9 @@ def _from_label_studio(task: Record) -> Record:
     for each in given or ():
         who, results = each["completed_by"], each["result"]
         answer = {"annotator": who.get("email", who.get("id")) if isinstance(who, dict) else who}
-        for result in results if _is_table(results) and not each.get("was_cancelled") else ():
+        if each.get("was_cancelled") or not _is_table(results):
+            results = []
+        for result in results:
             if isinstance(value := result.get("value"), dict):
                 answer[str(result.get("from_name"))] = value.get("choices", value.get("rating"))
         answers.append(answer)
@@ -131,8 +134,10 @@ def _flat(path: Path, record: Record, prefix: str = "", depth: int = 0) -> list[
     for key, value in record.items():
         if isinstance(value, dict):
             rows = _flat(path, value, f"{prefix}{key}.", depth + 1)
-            shared |= rows[0] if len(rows) == 1 else {}
-            lists |= {key: rows} if len(rows) > 1 else {}
+            if len(rows) == 1:
+                shared |= rows[0]
+            elif rows:
+                lists[key] = rows
         elif _is_table(value) and not any(each.keys() >= {"role", "content"} for each in value):
             lists[key] = [row for each in value for row in _flat(path, each, "", depth + 1)]
         elif isinstance(value, list):
@@ -142,12 +147,12 @@ def _flat(path: Path, record: Record, prefix: str = "", depth: int = 0) -> list[
             shared[prefix + key] = value
     if len(lists) > 1:
         raise InputError(f"{path}: a record has several lists, {some(list(lists))}; keep one")
-    for name, rows in lists.items():
-        return [
-            shared | {f"{name}.{x}" if x in shared else x: y for x, y in row.items()}
-            for row in rows
-        ]
-    return [shared]
+    if not lists:
+        return [shared]
+    name, rows = lists.popitem()
+    return [
+        shared | {f"{name}.{x}" if x in shared else x: y for x, y in row.items()} for row in rows
+    ]
 
 
 def _not_json(path: Path, line: int, cause: str) -> InputError:

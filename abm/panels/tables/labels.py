@@ -105,7 +105,8 @@ def find_labels(said: Column, truths: Sequence[Column], options: Options, fitted
         return Labels(yes=fitted.yes, no=tuple(others) if met else fitted.no, abstain=abstain)
     yes = set(options.positive)
     for words in (YES - {"1"}, NO - {"0", "-1"}):
-        yes |= words & found if yes & words else set()
+        if yes & words:
+            yes |= words & found
     _refuse_slips(said, yes)
     if found & yes and not yes & NO and (plain := found & {"yes", "true", "positive"} - yes):
         cure = (
@@ -170,7 +171,8 @@ def _refuse_unusual(column: Column, found: set[str]) -> None:
             cure += f", or {option('positive', *sorted(found & YES))} if all other labels mean no"
         else:
             cure = f"name each label that means yes, as in {option('positive', max(found))}"
-            cure += ", and each that is neither yes nor no with --abstain" * (len(found) > 2)
+            if len(found) > 2:
+                cure += ", and each that is neither yes nor no with --abstain"
         cure += _or_ignore(column, strays)
         problem = f"{{}} is not yes/no, true/false, 1/0 or 1/-1. The labels are {listed}"
         column.refuse(column.has(strays), f"{problem}; correct it, or {cure}")

@@ -58,11 +58,13 @@ def _refuse_missing(table: InputTable, role: str, likely: list[int]) -> NoReturn
 
 
 def _refuse_row_ids(table: InputTable, case: Column, who: Column, free: set[int]) -> None:
-    if len(case.texts) == len(table.rows) > len(who.texts) > 1:
-        for name in (table.names[x] for x in _ids(table, free) if _pairs_off(table.peek(x), who)):
+    if not len(case.texts) == len(table.rows) > len(who.texts) > 1:
+        return
+    for place in _ids(table, free):
+        if _pairs_off(table.peek(place), who):
             table.refuse(
                 f"'{case.name}' differs in every row, so no two members would share a case; give "
-                f"{option('columns', f'case={name}')} if that is the case, or else "
+                f"{option('columns', f'case={table.names[place]}')} if that is the case, or else "
                 f"{option('columns', f'case={case.name}')}"
             )
 

@@ -49,8 +49,9 @@ class Options:
         for name, given in (("columns", columns), ("where", where)):
             if not isinstance(given, Mapping | None):
                 raise InputError(f"{name}: must be a dictionary, not {given!r:.60}")
-        for role in (columns or {}).keys() - set(ROLES):
-            raise InputError(f"--columns: '{role}' is not a role; {suggest(role, ROLES)}")
+        for role in columns or {}:
+            if role not in ROLES:
+                raise InputError(f"--columns: '{role}' is not a role; {suggest(role, ROLES)}")
         yes, neither = (tuple(dict.fromkeys(map(as_label, _texts(x)))) for x in (positive, abstain))
         if both := set(yes) & set(neither):
             raise InputError(f"'{min(both)}' is given by --positive and by --abstain; drop one")

@@ -58,9 +58,11 @@ def _cure(layouts: list[Layout]) -> str:
     cure, layout = "give --repeats first, --repeats last or --repeats mean", layouts[0]
     if layouts[1:] and "member" in layout.headers and {len(x.member.texts) for x in layouts} == {1}:
         return f"give --columns member= to name each member after its file, or {cure}"
+    if layouts[1:]:
+        return cure
     case, member = layout.case, layout.member
     pairs = _pairs(case.codes, member.codes, len(case.texts), len(member.texts)).astype(np.int64)
-    for column in map(layout.table.peek, layout.spare if len(layouts) == 1 else ()):
+    for column in map(layout.table.peek, layout.spare):
         few = 1 < len(column.texts) <= 20 and not column.empty.any()
         if few and pd.Index(pairs * len(column.texts) + column.codes).is_unique:
             where = option("where", f"{column.name}={column.cells[0]}")

@@ -66,7 +66,8 @@ def lay_out(
     ids = {"member"} if options.members_in == "rows" else {"case"}
     for place in [x for role in ids for x in headers.candidates(table, role, plain)]:
         voting = len(table.rows) > 2 and holds_votes(table.peek(place), labels)
-        plain -= {place} if voting and as_word(table.names[place]) not in ("case", "id") else set()
+        if voting and as_word(table.names[place]) not in ("case", "id"):
+            plain.discard(place)
     shape = transposed_layout if options.members_in == "rows" else wide_layout
     roles = ids if options.members_in == "rows" else {"case", "truth"}
     places |= headers.usual_roles(table, roles & set(unnamed), plain)

@@ -106,18 +106,19 @@ class TabledPaths:
             key, state, quantile, self._steps, self._chances, *self._layout, *tables, *units
         )
         vote, llr, place, time = found
-        for i in np.flatnonzero(np.isnan(llr)) if missing else ():
-            row = int(self._steps.searchsorted(quantile[i], "right"))
-            ends = int(self._chances[:, row].searchsorted(uniform(key, 2 * i), "right"))
-            ending = self._endings[self._layout[0] * row + (0, *self._layout[1:])[ends]]
-            value = exactly(ending.inverse, np.array([uniform(key, 2 * i + 1)]))
-            side = -state[i] if ends == 1 else state[i]
-            llr[i] = side * self._llr(ending, value)[0]
-            if ending.late:
-                place[i] = side * value[0] * scale
-                vote[i] = 1 if place[i] > 0 else -1
-            else:
-                time[i] = value[0] * unit
+        if missing:
+            for i in np.flatnonzero(np.isnan(llr)):
+                row = int(self._steps.searchsorted(quantile[i], "right"))
+                ends = int(self._chances[:, row].searchsorted(uniform(key, 2 * i), "right"))
+                ending = self._endings[self._layout[0] * row + (0, *self._layout[1:])[ends]]
+                value = exactly(ending.inverse, np.array([uniform(key, 2 * i + 1)]))
+                side = -state[i] if ends == 1 else state[i]
+                llr[i] = side * self._llr(ending, value)[0]
+                if ending.late:
+                    place[i] = side * value[0] * scale
+                    vote[i] = 1 if place[i] > 0 else -1
+                else:
+                    time[i] = value[0] * unit
         if sensor.collapse:
             bounds = time * -sensor.collapse
             _keep_within(place, np.exp(bounds, out=bounds), scale)
