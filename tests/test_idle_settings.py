@@ -106,6 +106,17 @@ def test_a_setting_changes_a_figure_or_is_remarked_on(key, value, scenario):
         ]
 
 
+@pytest.mark.parametrize("follows", [0, 1])
+def test_a_cue_that_is_followed_in_one_kind_of_case_is_not_idle(follows):
+    scenario = {
+        "world": {"shared_cue": 0.95},
+        "members": {"a": {"count": 3, "accuracy": 0.7}},
+        "cases": {"murky": {"share": 0.5, "members": {"a": {"follows_shared_cue": follows}}}},
+    }
+    said = repr(abm.run(scenario | {"rules": ["majority"]}, exact=True))
+    assert ("world.shared_cue has no effect" in said) == (follows == 0)
+
+
 def test_a_sweep_passes_through_an_idle_point_and_says_so():
     result = abm.sweep("shared-cue", {"members.flock.follows_shared_cue": [0, 0.4]}, exact=True)
     assert not result.failures

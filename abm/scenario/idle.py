@@ -34,7 +34,7 @@ def remarks(scenario: Scenario) -> list[str]:
 
 def _world(scenario: Scenario) -> Idle:
     world, cohorts = scenario.world, scenario.group.cohorts.values()
-    if all(x.follows_shared_cue == 0 and is_built_in(type(x.sensor)) for x in cohorts):
+    if all(not x.follows_cue and is_built_in(type(x.sensor)) for x in cohorts):
         yield "world", world, "shared_cue", "no cohort has a follows_shared_cue above 0"
     if scenario.size == 1:
         yield "world", world, "correlation", "there is only one member"
