@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, PlainValidator, model_validator
 
 from abm.config.errors import BadKey, InputError, suggest
-from abm.config.kinds import MemberKind
+from abm.config.kinds import MemberKind, is_plain
 from abm.config.settings import as_key, checked_field, fields_of, known_keys
 from abm.config.traits import (
     Distribution,
@@ -22,7 +22,7 @@ from abm.config.traits import (
 )
 from abm.numerics.arrays import Array, Floats, Values, is_always
 from abm.opinion import Opinion, Skill
-from abm.sensors import Sensor
+from abm.sensors import Diffusion, Sensor
 from abm.task import Task
 from abm.world import Environment, World
 
@@ -132,11 +132,34 @@ class Cohort(HasTraits):
         return False
 
     @property
+    def drawn_traits(self) -> list[str]:
+        """The keys of the traits that come from a distribution."""
+        return [key for key, x in self.all_traits().items() if isinstance(x, Distribution)]
+
+    @property
+    def variants(self) -> int:
+        """How many descriptions its members have: one each if a trait is listed, or else one."""
+        return self.size if self.has(tuple) else 1
+
+    @property
     def misreports(self) -> bool:
         """Whether the confidence that these members signal differs from their llr."""
         fields = fields_of(Cohort)
         given = self.model_fields_set.intersection(REPORTING_KEYS)
         return any(getattr(self, key) != fields[key].default for key in given)
+
+    @property
+    def follows_cue(self) -> bool:
+        """Whether any of them may follow the shared cue, in any kind of case."""
+        return any(np.any(each.follows_shared_cue) for each in self.in_every_case())
+
+    @property
+    def is_equally_sure(self) -> bool:
+        """Whether they are diffusion members whose llr follows from the vote alone."""
+        sensor = self.sensor
+        if not (isinstance(sensor, Diffusion) and is_plain(sensor, Diffusion)):
+            return False
+        return len(self.cases()) == 1 and not self.follows_cue and sensor.is_equally_sure
 
     def candid(self) -> Self:
         """The same members, with no misreporting."""
@@ -168,8 +191,7 @@ class Cohort(HasTraits):
 
         `step` and `reach` are in normal scores. Many traits at once get a coarser grid.
         """
-        traits = self.all_traits()
-        drawn = [key for key, value in traits.items() if isinstance(value, Distribution)]
+        traits, drawn = self.all_traits(), self.drawn_traits
         if len(drawn) > 3:
             reach = min(reach, 15 / len(drawn) + 1)
             step = max(step, 2 * reach / _MOST_CELLS ** (1 / len(drawn)))
