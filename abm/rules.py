@@ -55,7 +55,7 @@ class Rule(Choice):
         default=None,
         min_length=1,
         max_length=100,
-        description="Its name in results. Left out: the rule.",
+        description="Its name in results. Left out: its kind.",
     )
     known: bool = Field(default=False, description="Under [learning], use the true accuracies.")
 

@@ -1,3 +1,5 @@
+import os
+import shutil
 import sys
 from dataclasses import dataclass
 
@@ -36,3 +38,14 @@ def cli(capsys, monkeypatch, tmp_path):
         return Finished(stop.value.code or 0, *capsys.readouterr())
 
     return call
+
+
+# Playwright holds an event loop open, which must not outlast the tests that use it.
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

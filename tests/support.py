@@ -42,3 +42,10 @@ def stepped(scenario, replicates=200_000):
 
 class Unsolved(abm.GroupModel):
     """A user's model, which is sampled since it may do anything."""
+
+
+def line(axes, label):
+    """The (x, y) rows of the one line that has this label, or whose label begins with it."""
+    lines = {each.get_label(): each for each in axes.lines}
+    (name,) = [label] if label in lines else [x for x in lines if x.startswith(label)]
+    return lines[name].get_xydata()

@@ -30,7 +30,9 @@ def executor_for(address: str | None) -> Iterator[Executor | None]:
         from distributed import Client, KilledWorker
         from distributed.comm import CommClosedError
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'consensus-abm[dask]'") from None
+        raise InputError(
+            '--scheduler needs Dask; run pip install ".[dask]" in the project\'s folder'
+        ) from None
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:

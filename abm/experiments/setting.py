@@ -10,7 +10,7 @@ from typing import Any, Self
 from abm.cohort import Cohort
 from abm.config.dotted import assign
 from abm.config.errors import BadKey, counted, in_words
-from abm.config.kinds import as_kind
+from abm.config.kinds import as_kind, is_built_in
 from abm.config.settings import Choice, Settings, fields_of
 from abm.interaction import Interaction
 from abm.interaction.networks import Network
@@ -125,11 +125,10 @@ class Setting:
         return {key: x for key, x in self.table.items() if key not in fields_of(Scenario)}
 
     def _interactions(self) -> list[str]:
-        said = []
-        for key, table in self._tables().items():
-            listed = _listed(Interaction.kinds().get(as_kind(key)), table)
-            said.append(f"{word(key).capitalize()}: {_summary(Interaction, key)} {listed}".strip())
-        return said
+        return [
+            f"{word(key).capitalize()}: {_summary(Interaction, key)} {_listed(table)}".strip()
+            for key, table in self._tables().items()
+        ]
 
     def rules(self, labels: Iterable[str] | None = None) -> dict[str, str]:
         """What each rule does. Left out: all the scenario's."""
@@ -142,10 +141,10 @@ class Setting:
         for name in by_label if labels is None else labels:
             table = dict(by_label.get(name, {"rule": name}))
             table.pop("name", None)
-            kind, known = table.pop("rule"), table.pop("known", False)
-            said = terms.RULES.get(kind) or _summary(Rule, kind) or "A rule that the sweep names."
+            kind, known = as_kind(table.pop("rule", name)), table.pop("known", False)
+            said = terms.RULES.get(kind) or _summary(Rule, kind) or "A rule of the author's own."
             said += " It is told the members' true accuracies." if known else ""
-            found[name] = f"{said} {_listed(None, table)}".strip()
+            found[name] = f"{said} {_listed(table)}".strip()
         return found
 
     @property
@@ -153,19 +152,18 @@ class Setting:
         """Of each setting that `parts` names."""
         owners: list[tuple[type[Settings] | None, Any]] = []
         for cohort in map(_as_table, self._part("members").values()):
-            owners += [(Sensor.kinds().get(cohort.get("sensor", "")), cohort), (Cohort, cohort)]
+            owners += [(x, _traits(cohort)) for x in (_sensor_of(cohort), Cohort)]
+        owners += [(Interaction.kinds().get(as_kind(k)), x) for k, x in self._tables().items()]
         found = {}
-        for key, table in self._tables().items():
-            owners.append((Interaction.kinds().get(as_kind(key)), table))
-        talk = self._part("deliberation")
-        for family in (Update, Network):
-            chosen = talk.get("update" if family is Update else "network")
+        for family, key in ((Update, "update"), (Network, "network")):
+            chosen = self._part("deliberation").get(key)
             kind = chosen.get(family.family) if isinstance(chosen, dict) else chosen
             if kind and kind != _VARIED:
-                found[f"{kind} ({family.family})"] = _summary(family, kind)
+                found[f"{kind} ({key})"] = _summary(family, kind)
+                owners.append((family.kinds().get(kind), chosen))
         for owner, table in owners:
             fields = fields_of(owner) if owner else {}
-            for key in _told(owner, _as_table(table)).keys() & fields.keys() - {"count", "sensor"}:
+            for key in _as_table(table).keys() & fields.keys():
                 if description := fields[key].description:
                     found[word(key)] = description.partition(" Left out")[0]
         return dict(sorted(found.items()))
@@ -199,32 +197,36 @@ def _summary(family: type[Choice], kind: str) -> str:
     return " ".join(text.strip().partition("\n\n")[0].replace("`", "").split())
 
 
+def _sensor_of(cohort: dict[str, Any]) -> type[Sensor] | None:
+    return Sensor.kinds().get(as_kind(cohort.get("sensor")))
+
+
 def _member(cohort: dict[str, Any]) -> str:
-    if not cohort:
+    kind = cohort.get("sensor", _VARIED)
+    if kind == _VARIED:
         return _VARIED
-    kind = cohort.get("sensor", "accuracy")
     sensing = terms.SENSORS.get(kind) or f"Senses by {kind}. {_summary(Sensor, kind)}"
-    told = _told(Cohort, _told(Sensor.kinds().get(kind), cohort))
-    traits = {key: value for key, value in told.items() if key not in ("count", "sensor")}
-    return f"{sensing.rstrip('. ')}. {_listed(None, traits)}".strip()
+    return f"{sensing.rstrip('. ')}. {_listed(_traits(cohort))}".strip()
 
 
-def _told(owner: type[Settings] | None, table: dict[str, Any]) -> dict[str, Any]:
-    """Without the keys that are left at a default which changes nothing."""
-    fields = fields_of(owner) if owner else {}
+def _traits(cohort: dict[str, Any]) -> dict[str, Any]:
+    """Less those of ours that are left at a default which changes nothing."""
+    sensor = _sensor_of(cohort)
+    fields = fields_of(Cohort) | (fields_of(sensor) if sensor and is_built_in(sensor) else {})
     idle = {key: x.default for key, x in fields.items() if x.default in (0, 1, (1.0,))}
     return {
         key: value
-        for key, value in table.items()
-        if key not in idle or (tuple(value) if isinstance(value, list) else value) != idle[key]
+        for key, value in cohort.items()
+        if key not in ("count", "sensor")
+        and (tuple(value) if isinstance(value, list) else value) != idle.get(key)
     }
 
 
-def _listed(owner: type[Settings] | None, table: Any) -> str:
+def _listed(table: Any) -> str:
     if not isinstance(table, dict):
         return f"It is {_VARIED}."
-    told = "; ".join(f"{word(key)}: {_value(x)}" for key, x in _told(owner, table).items())
-    return f"Here, {told}." if told else ""
+    told = "; ".join(f"{word(key)} = {_value(x)}" for key, x in table.items())
+    return f"Here {told}." if told else ""
 
 
 def _value(value: Any) -> str:
@@ -235,7 +237,7 @@ def _value(value: Any) -> str:
         kind = next((table.pop(x) for x in ("distribution", "graph", "update") if x in table), "")
         keys = ", ".join(f"{word(str(key))} {_value(each)}" for key, each in table.items())
         if "distribution" in value:
-            kind = f"drawn for each member from a {kind} distribution"
+            kind = f"a draw for each member from a {kind} distribution"
         return f"{kind} ({keys})".strip() if keys else str(kind)
     if isinstance(value, list | tuple):
         more = [f"{len(value) - _MOST_LISTED:,} more"] if value[_MOST_LISTED:] else []

@@ -43,7 +43,9 @@ class Kind(Settings):
     @field_validator("members", mode="before")
     @classmethod
     def _cohorts_are_named(cls, members: Any) -> Any:
-        for key, table in members.items() if isinstance(members, Mapping) else ():
+        if not isinstance(members, Mapping):
+            return members
+        for key, table in members.items():
             if not isinstance(table, Mapping):
                 raise BadKey(key, f"needs a cohort's name; write members.COHORT.{key}")
         return members

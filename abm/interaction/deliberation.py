@@ -61,7 +61,7 @@ class Deliberation(Interaction):
     )
     rounds: int = Field(default=100, ge=0, le=1_000_000, description="The most rounds of talk.")
     network: Annotated[Network, PlainValidator(Network.choose)] = Field(
-        default_factory=Complete, description="Who hears whom."
+        default_factory=Complete, description="Who hears whom. Left out: complete."
     )
 
     @property

@@ -62,8 +62,18 @@ class Learning(Interaction):
         le=1,
         description="The sd of each step of a random walk in members' ability.",
     )
-    prior_right: float = Field(default=2.0, ge=1e-6, le=1e6, description="α: imagined right votes.")
-    prior_wrong: float = Field(default=1.0, ge=1e-6, le=1e6, description="β: imagined wrong votes.")
+    prior_right: float = Field(
+        default=2.0,
+        ge=1e-6,
+        le=1e6,
+        description="Right votes that each record starts with: α of a beta prior.",
+    )
+    prior_wrong: float = Field(
+        default=1.0,
+        ge=1e-6,
+        le=1e6,
+        description="Wrong votes that each record starts with: β of a beta prior.",
+    )
 
     @property
     def counts_whole_marks(self) -> bool:

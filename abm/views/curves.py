@@ -59,6 +59,8 @@ def curves(results: Results, grid: Grid, column: str, title: str, by_rule: bool)
     caption = f"The {column_name(column)}, against the {scale.name}."
     if np.any(band[1] > band[0]):
         caption += f" {'Bars' if scale.numbers is None else 'Bands'} are 95% intervals."
+    if column == "loss" and results.table["trials"].any() and results.standings.exact.any():
+        caption += " These losses are simulated, and differ by noise from the table's exact ones."
     if len(rows) > 1 and scale.numbers is not None:
         caption += f" {COINCIDING}"
     plot, every = panels(caption, title + note, list(facets), sharex=True, sharey=True)

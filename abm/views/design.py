@@ -122,7 +122,7 @@ def _panels(data: Data) -> dict[str, tuple[str, float | None]]:
         found["loss"] = (COLUMNS["loss"], None)
     for column, target in data["targets"].items():
         if column == "power" and target > 0.95:  # the last misses show only on a log scale
-            found["miss_rate"] = ("share of positives missed (1 − power)", 1 - target)
+            found["miss_rate"] = ("share of positives missed\n(1 − power)", 1 - target)
         else:
             found[column] = (COLUMNS[column], target)
     return found
@@ -134,7 +134,7 @@ def _scale_up(axes: Any, values: "pd.Series", target: float | None, answers: lis
     if not marked or values.min() < 0 or not spans_decades([min(marked), values.max()], 20):
         return
     low = max(min(values[values > 0].min(), *marked), min(marked) / 100)
-    axes.set_ylim(0.8 * low, 10 * max(marked) if target is None else 1.2 * values.max())
+    axes.set_ylim(0.6 * low, 10 * max(marked) if target is None else 1.2 * values.max())
     log_scale(axes.yaxis)
 
 
@@ -173,7 +173,7 @@ def course(data: Data, table: "pd.DataFrame") -> "Figure":
                 (at,) = rows[column][rows[key] == answer["value"]]
                 low, high = answer["value_interval"]
                 axes.hlines(at, low, rows[key].max() if high is None else high, colour, lw=3)
-                size = 12 - 2 * (len(answers) % 4)  # so that equal answers show as rings
+                size = (14, 10, 6)[len(answers) % 3]  # so that equal answers show as rings
                 axes.plot(answer["value"], at, "o", color=colour, ms=size, zorder=3, gid=rule)
                 answers.append(at)
         if target is not None:

@@ -22,9 +22,9 @@ def figure(caption: str, width: float = 7, height: float = 4, title: str = "") -
 
     Its label is its caption in a report.
     """
-    from matplotlib.figure import Figure
+    from abm.views.canvas import JournalFigure
 
-    plot = Figure(figsize=(width, height), layout="constrained")
+    plot = JournalFigure(figsize=(width, height), layout="constrained")
     plot.set_label(caption)
     if title:
         plot.suptitle(title := wrapped(title, width - 0.3, 11), fontsize=11)
@@ -108,7 +108,8 @@ def add_legend(plot: "Figure", marks: Mapping[str, Any] | None = None) -> None:
         marks = {name: x for x, name in zip(*plot.axes[0].get_legend_handles_labels(), strict=True)}
     width = plot.get_figwidth() - 0.2
     names = [wrapped(name, width - 0.8) for name in marks]
-    columns = min(len(names), max(1, int(width / (max(map(inches, names)) + 0.7))))
+    widths = [inches(name) + 0.7 for name in names]
+    columns = len(names) if sum(widths) < width else max(1, int(width / max(widths)))
     lines = sum(name.count("\n") + 1 for name in names)
     heighten(plot, 1.15 * ((lines - 1) // columns))
     plot.legend(marks.values(), names, loc="outside lower center", ncols=columns)
@@ -121,7 +122,10 @@ def draw_curves(
     marks, count = {}, len(curves)
     for place, (rule, (x, y)) in enumerate(curves.items()):
         apart = -(-len(x) // 15)
-        markers = {"markevery": (place * apart // count, apart), "markerfacecolor": "none"}
+        markers = {
+            "markevery": (place * max(apart // count, 1) % apart, apart),
+            "markerfacecolor": "none",
+        }
         size = 4.5 + 1.5 * ((count - 1 - place) % 3)
         (marks[rule],) = axes.plot(x, y, label=rule, markersize=size, **markers, **looks[rule])
         if count > 1:  # over all the lines, each gets its turn at a dash

@@ -193,7 +193,8 @@ def draw_roc(axes: "Axes", data: Data) -> None:
     for each, ring in zip(marked, rings, strict=True):
         if all(abs(ring[1] - y) > 0.05 or abs(ring[0] - x) > 0.25 for x, y in written):
             label = f"B = {each['bayes_factor']:g}"
-            axes.annotate(label, ring, (7, -9), textcoords="offset points", size=9)
+            offset = (7, -9 if ring[1] > 0.08 else 3)
+            axes.annotate(label, ring, offset, textcoords="offset points", size=9)
             written.append(ring)
     axes.set(xlabel="false-alarm rate", ylabel="power", xlim=(-0.02, 1), ylim=(0, 1.02))
 

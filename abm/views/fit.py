@@ -23,8 +23,8 @@ _FLAGS = {
 }
 _IN_A_TERMINAL, _IN_A_REPORT, _MOST_NAMED = 20, 500, 60
 _SHRINKAGE = (
-    "The estimates are shrunk towards the panel's average, the more so the fewer a member's votes, "
-    "since a short record is mostly luck. So they can differ from the observed score."
+    "Sensitivity and specificity are shrunk towards the panel's, since a short record is partly "
+    "luck. “Right on” is the observed score."
 )
 
 
@@ -47,7 +47,7 @@ def page(data: Data) -> Page:
         *data["notes"],
         f"A false positive costs {loss['false_positive']:g} and a false negative "
         f"{loss['false_negative']:g}. {_prevalence(data)}",
-        _members(shown, by_class=False),
+        _members(shown),
         *_left_out(members, len(shown)),
         _SHRINKAGE,
         *_best(data),
@@ -69,8 +69,8 @@ def report(data: Data, source: str, costs: str) -> Page:
     rule = data["recommended"]
     parts: list[Part] = [
         Heading("What to do"),
-        f"Decide new cases by the rule {rule}. {terms.RULES[rule]}",
-        "To apply it, run “abm decide panel.json NEW-VOTES.csv” in the folder of this report.",
+        Terms({f"Use {rule}": terms.RULES[rule]}),
+        "To decide new cases, run “abm decide panel.json NEW-VOTES.csv” in this report's folder.",
         *spending.checking(data, _MOST_NAMED),
         Heading("Whom to look at"),
         *_best(data),
@@ -98,8 +98,8 @@ def report(data: Data, source: str, costs: str) -> Page:
         Heading("The members"),
         Plot("members"),
         Aside(_SHRINKAGE + _scored_on(data)),
-        *([_members(flagged, True, "The flagged members.")] if flagged else []),
-        *([_members(others, True, "The members with no flag, busiest first.")] if others else []),
+        *([_members(flagged, "The flagged members.")] if flagged else []),
+        *([_members(others, "The members with no flag, busiest first.")] if others else []),
         *_left_out(data["panel"], len(members)),
         Heading("The rules"),
         Terms({rule: terms.RULES[rule] for rule in data["rules"]}),
@@ -123,17 +123,22 @@ def _prevalence(data: Data) -> str:
     return f"The prevalence is {data['prior']:.3g}, as given; this table's is {found}."
 
 
-def _score(member: Data, *classes: str) -> str:
+def _score(member: Data) -> str:
     """How often it was right, on the cases with truth."""
-    classes = classes or ("positives", "negatives")
-    right, cases = (sum(member[x + each] for each in classes) for x in ("right_on_", ""))
+    right = member["right_on_positives"] + member["right_on_negatives"]
+    cases = member["positives"] + member["negatives"]
     return f"{right:,} of {cases:,}" if cases else "–"
+
+
+def _scored(member: Data) -> str:
+    score = _score(member)
+    return member["member"] + ("" if score == "–" else f" (right on {score})")
 
 
 def _scored_on(data: Data) -> str:
     if not data["cases_with_truth"]:
         return " With no truth there is no observed score, and the estimates rest on agreement."
-    said = " That score is on the cases with truth: in all, in positive ones and in negative ones."
+    said = " That score is on the cases with truth; members.csv splits it by class."
     if data["basis"] == "reweighted":
         said += " Those cases are unlike the others, which the estimates allow for."
     return said
@@ -144,9 +149,7 @@ def _best(data: Data) -> list[str]:
     if not best:
         return []
     who = "The best member" + (" of those kept" if "kept" in data else "")
-    said = f"{who}, whose own votes would lose least, is {some([best[0]['member']])}"
-    if (score := _score(best[0])) != "–":
-        said += f" (right on {score})"
+    said = f"{who}, whose own votes would lose least, is {_scored(best[0])}"
     if best[1:]:
         said += f", level with {some([each['member'] for each in best[1:]])}"
     said += "."
@@ -159,10 +162,7 @@ def _flags(members: list[Data]) -> list[str]:
     said = []
     for flag, meaning in _FLAGS.items():
         found = [each for each in _flagged_first(members) if each["flag"] == flag]
-        names = [
-            each["member"] + ("" if _score(each) == "–" else f" (right on {_score(each)})")
-            for each in found[:_MOST_NAMED]
-        ]
+        names = [_scored(x) if flag == "below chance" else x["member"] for x in found[:_MOST_NAMED]]
         if found[_MOST_NAMED:]:
             names.append(f"{len(found) - _MOST_NAMED:,} more")
         if found:
@@ -179,23 +179,19 @@ def _flagged_first(members: list[Data]) -> list[Data]:
     return sorted(members, key=lambda each: (order.index(each["flag"]), -each["votes"]))
 
 
-def _members(members: list[Data], by_class: bool, caption: str = "") -> Table:
-    columns = ["member", "votes", "right on"]
+def _members(members: list[Data], caption: str = "") -> Table:
+    names = shortened([each["member"] for each in members], 60)
     rows = [
-        [name, f"{each['votes']:,}", _score(each)]
-        for name, each in zip(shortened([x["member"] for x in members], 60), members, strict=True)
+        [
+            name,
+            f"{each['votes']:,}",
+            _score(each),
+            *(f"{each[x]:.2f} ({each[x + '_low']:.2f} to {each[x + '_high']:.2f})" for x in _RATES),
+            each["flag"],
+        ]
+        for name, each in zip(names, members, strict=True)
     ]
-    for rate, cases in zip(_RATES, ("positives", "negatives"), strict=True):
-        columns += [f"right on {cases}"] if by_class else []
-        columns.append(f"{rate} (95%)")
-        for row, each in zip(rows, members, strict=True):
-            row += [_score(each, cases)] if by_class else []
-            row.append(
-                f"{each[rate]:.2f} ({each[rate + '_low']:.2f} to {each[rate + '_high']:.2f})"
-            )
-    if any(each["flag"] for each in members):
-        columns.append("flag")
-        rows = [[*row, each["flag"]] for row, each in zip(rows, members, strict=True)]
+    columns = ["member", "votes", "right on", *(f"{rate} (95%)" for rate in _RATES), "flag"]
     return Table(columns, rows, caption)
 
 

@@ -52,13 +52,18 @@ def _place(member: Data) -> tuple[float, float]:
 
 def _name_members(axes: Any, members: list[Data]) -> None:
     """In a column at the side, where no name can cover another."""
+    from scipy.optimize import isotonic_regression
+
     members = sorted(members, key=lambda each: (-each["sensitivity"], each["specificity"]))
     names = shortened([printable(each["member"]) for each in members], 24)
     heights = np.array([each["sensitivity"] for each in members])
     gap, rows = 1 / _MOST_NAMED, np.arange(len(members))
-    heights = np.minimum.accumulate(heights + gap * rows) - gap * rows
-    heights = np.maximum(heights, gap * rows[::-1])
-    line = {"arrowstyle": "-", "color": "0.75", "linewidth": 0.5, "relpos": (0, 0.5)}
+    # With the gaps taken out, the names need only be in order and within the plot.
+    heights = np.clip(
+        isotonic_regression(heights + gap * rows, increasing=False).x, gap * rows[-1], 1
+    )
+    heights -= gap * rows
+    line = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "relpos": (0, 0.5)}
     for each, name, height in zip(members, names, heights, strict=True):
         axes.annotate(name, _place(each), (1.06, height), size=8, va="center", arrowprops=line)
     axes.figure.set_figwidth(axes.figure.get_figwidth() + max(inches(x, 8) for x in names))

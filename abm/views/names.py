@@ -69,10 +69,11 @@ def key_in_words(key: str) -> str:
 def _of_members(parts: list[str]) -> str:
     """From a cohort's name, which may hold dots, and the keys below it."""
     *name, last = parts
+    name = [name[0].replace("_", " "), *name[1:]] if name else []
     if not name:
         return last
     if as_key(last) == "count":
-        return f"number of {'.'.join(name)}"
+        return f"{'number' if name[-1].endswith('s') else 'size'} of {'.'.join(name)}"
     if name[1:] and last.isdigit():
         return f"{word(name[-1])} of member {last} of {'.'.join(name[:-1])}"
     if name[1:] and as_key(last) in _OF_A_DISTRIBUTION:

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from abm.views.page import Table
 
-_ROOM = 88
+_ROOM = 96
 """Digits across A4 or Letter, in the size of type that report.html prints tables in."""
 _PADDING = 2
 _LONG_WORD = 16

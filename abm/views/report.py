@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from abm.config.errors import remark
@@ -95,7 +96,7 @@ def _words(part: Part | _Picture) -> Iterator[str]:
         case Aside() | Heading():
             yield part.text
         case Table():
-            yield from (part.caption, *part.columns, *(row[0] for row in part.rows))
+            yield from (part.caption, *map(str, chain(part.columns, *part.rows)))
         case _Picture():
             yield part.caption
         case Terms():

@@ -16,7 +16,7 @@ Drawn = TypeVar("Drawn")
 
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),  # Okabe & Ito
-    *("#882255", "#999933", "#332288", "#888888"),  # Tol
+    *("#882255", "#999933", "#332288", "#EE3377"),  # Tol
 )
 """Colours that colour-blind readers can tell apart."""
 GREY = "0.35"
@@ -34,7 +34,7 @@ _STYLE = {
     "axes.titlesize": 11,
     "font.size": 10,
     "legend.frameon": False,
-    "pdf.fonttype": 42,  # the TrueType fonts that journals ask for
+    "pdf.fonttype": 42,  # for a plug-in's figures, as for ours
     "savefig.dpi": DPI,
     "svg.fonttype": "none",  # text stays text, which an editor can change
     "svg.hashsalt": "abm",  # or no two runs are alike

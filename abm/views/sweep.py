@@ -162,7 +162,7 @@ def _indices(rules: Data) -> Table:
         + [
             cell
             for order in ("first_order", "total_order")
-            for cell in (f"{each[order]:.3f}", interval(np.round(each[f"{order}_interval"], 3)))
+            for cell in (f"{each[order]:z.3f}", interval(np.round(each[f"{order}_interval"], 3)))
         ]
         for rule, axes in rules.items()
         for axis, each in axes.items()

@@ -21,9 +21,10 @@ RULES = {
     "best-member": "Follows the one member whose own votes lose least, and ignores the others.",
     "decorrelated": "As confidence, but evidence that the members share is counted only once.",
     "consensus": "The majority of the members' views after they have talked.",
-    "race": "Votes arrive one by one, and the first answer to get a set number of them wins.",
+    "race": "Votes arrive one by one, and the first answer to get a set number of them wins: "
+    "more than half of the members, unless another is given.",
     "sequential": "Adds up confidence as the members answer, and stops once the odds for either "
-    "answer reach a threshold (Wald's sequential test).",
+    "answer reach a threshold: 10, unless another is given (Wald's sequential test).",
     "recalibrated": "Weighs each vote by its member's record, discounts the sum for errors that "
     "members share, corrects it on the cases with truth, and gives the cheaper bet.",
     "always-yes": "Ignores the votes and says yes.",

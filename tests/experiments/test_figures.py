@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
+from support import line
 
 import abm
 from abm.experiments.figures import STAND_IN, loss_bound
@@ -30,8 +31,42 @@ def test_all_eight_figures_are_saved_for_screen_and_print(result, tmp_path, cli)
     for name in names:
         assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")
         assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+    report = (folder / "report.html").read_text("utf-8")
+    assert "Figure 8.</strong> After Jenkins&#39; Figure 5" in report
+    assert "a loss of 5 for a miss" in report and "Stand-ins for Jenkins" in report
+    assert "abm figures --trials=100000 --seed=1" in report
     assert "not empty" in cli("figures", "--out", folder).err
     assert result.example["bayes_factor"] == pytest.approx(335, rel=0.1)
+
+
+def test_the_figures_draw_the_papers_equations(result):
+    plots = {name: plot.axes for name, plot in result.plots().items()}
+    margin, bound = line(plots["marshall-1"][0], "exponential").T
+    assert bound == pytest.approx(np.exp(-margin))
+    assert np.array_equal(line(plots["marshall-1"][0], "zero-one")[:, 1], margin < 0)
+    h, if_positive = line(plots["marshall-2"][1], "realised").T
+    assert np.array_equal(if_positive, np.where(h < 0, 5, 1))
+    assert line(plots["marshall-2"][2], "exponential")[:, 1] == pytest.approx(2 * np.exp(h))
+    # A weight is zero where right and wrong votes put as much at stake: 4 a_P + 2 a_N = 3.
+    hit, reject = plots["marshall-3"][1].collections[1].get_paths()[0].vertices.T
+    assert 4 * hit + 2 * reject == pytest.approx(3, abs=0.01)
+
+    example, spread = result.example, result.spread
+    assert line(plots["jenkins-1"][0], "data").T.tolist() == [example["x"], example["data"]]
+    assert line(plots["jenkins-1"][0], "Lorentzian")[:, 1].tolist() == example["lorentzian"]
+    density, edges, _ = plots["jenkins-2"][0].patches[0].get_data()
+    mean_drawn = density @ np.diff(edges**2) / 2
+    assert mean_drawn == pytest.approx(spread["positive"]["mean"], abs=0.05)
+    rings = [[each["false_alarm_rate"], each["power"]] for each in spread["thresholds"]]
+    assert plots["jenkins-3"][0].lines[1].get_xydata().tolist() == rings
+    false_alarms, power = rings[2]
+    right = power / (power + 10 * false_alarms)
+    for name, label, value in (
+        ("4", "prior odds 1/10", right),
+        ("5", "loss/gain 10", 11 * right - 10),
+    ):
+        drawn = line(plots[f"jenkins-{name}"][0], label)
+        assert np.interp(np.log(10), *drawn.T) == pytest.approx(value, abs=0.03)
 
 
 @pytest.mark.parametrize("loss", [Loss(), STAND_IN.loss])

@@ -165,11 +165,13 @@ def test_inflated_confidence_is_calibrated_and_pays(simulate):
 def test_row_order_and_members_names_change_nothing(graded):
     table = with_truth(graded, 0.5)
     forwards, backwards = (abm.fit(each, changes=COSTLY) for each in (table, table[::-1]))
-    assert backwards.to_dict() == (first := forwards.to_dict())
+    first = forwards.to_dict()
+    assert backwards.to_dict() == first
     assert backwards.fitted.to_dict() == forwards.fitted.to_dict()
     names = dict(zip(sorted(set(table["member"])), "edcba", strict=True))
     renamed = abm.fit(table.replace({"member": names}), changes=COSTLY).to_dict()
-    assert renamed | {"panel": None} == first | {"panel": None}
+    best = {"best_members": [names[each] for each in first["best_members"]]}
+    assert renamed | {"panel": None} == first | {"panel": None} | best
 
 
 def test_the_saved_scenarios_reproduce_the_panel(simulate, tmp_path):

@@ -70,7 +70,8 @@ class SweepResult(Result):
 
     def to_dict(self) -> dict[str, Any]:
         frame = self.to_frame().astype(object)
-        return self.about | {"results": frame.where(frame.notna(), None).to_dict("records")}
+        about = {key: x for key, x in self.about.items() if key != "origin"}  # a repeat has its own
+        return about | {"results": frame.where(frame.notna(), None).to_dict("records")}
 
     def page(self) -> Page:
         return views.page(self.about, self.table)
@@ -89,7 +90,11 @@ class SweepResult(Result):
     def _report_page(self) -> Page:
         about = self.about
         setting = Setting(about["scenario"], about.get("origin", "")).varying(_keys(about))
-        rules = [str(rule) for rule in self.table["rule"].unique()]
+        for axis in about["axes"]:
+            if "rules" in axis["keys"]:
+                cells = (str(row[axis["keys"].index("rules")]) for row in axis["values"])
+                setting.table["rules"] = [y for x in cells if x[0] == "[" for y in json.loads(x)]
+        rules = [str(rule).removeprefix("'") for rule in self.table["rule"].unique()]
         return explained(self.page(), setting, rules, views.varied(about))
 
     def _repeat(self) -> Repeat:
