@@ -60,7 +60,7 @@ def analyse(
             {"category": name, "favours": side, "positive": positive, "negative": negative}
             for (name, side), (positive, negative) in zip(names, shares.T.tolist(), strict=True)
         ],
-        "thresholds": [_at_threshold(seen, task, each) for each in thresholds],
+        "thresholds": [{"bayes_factor": x} | at_level(seen, task, np.log(x)) for x in thresholds],
         "best_threshold": _best_threshold(seen, task, calibrated),
         "decisive": _decisive(seen, task, shares),
         "histogram": dict(
@@ -102,14 +102,14 @@ def _interval(seen: BayesFactors, state: int, share: float) -> np.ndarray:
     return np.array(Moments(cases, seen.independent_cases[state], count, count).interval(0, 1))
 
 
-def _at_threshold(seen: BayesFactors, task: Task, threshold: float) -> Stats:
-    power, alarms = seen.above(np.log(threshold))
+def at_level(seen: BayesFactors, task: Task, level: float) -> Stats:
+    """The rates and the loss from saying yes once ln B reaches one of `seen.levels`."""
+    power, alarms = seen.above(level)
     powers, alarm_rates = _interval(seen, 0, power), _interval(seen, 1, alarms)
     ppp = positive_predictive_power(task.prior, power, alarms)
     # Pairing opposite ends errs on the wide side.
     ppps = positive_predictive_power(task.prior, powers, alarm_rates[::-1])
     return {
-        "bayes_factor": threshold,
         "power": float(power),
         "power_interval": powers.tolist(),
         "false_alarm_rate": float(alarms),
@@ -118,7 +118,7 @@ def _at_threshold(seen: BayesFactors, task: Task, threshold: float) -> Stats:
         "ppp_interval": _plain(ppps),
         "benefit": _plain(benefit(ppp, _loss_gain(task))),
         "benefit_interval": _plain(benefit(ppps, _loss_gain(task))),
-        **_priced(seen, task, _errors_at(seen, np.log(threshold))),
+        **_priced(seen, task, _errors_at(seen, level)),
     }
 
 
