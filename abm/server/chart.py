@@ -1,6 +1,7 @@
 """Charts as plain SVG, which take a millisecond where Matplotlib takes a hundred."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,26 @@ class Chart:
         ((across, height),) = self._place(x, y)
         across += {"start": 6, "end": -6}.get(anchor, 0)
         self._marks.append(tag("text.note", words, x=across, y=height + down, text_anchor=anchor))
+
+    def note(self, x: float, words: str, line: int = 0) -> None:
+        """Label an upright line at the top, on the side that has more room."""
+        self.text(x, np.inf, words, "end" if self.x.share(x) > 0.5 else "start", 10 + 15 * line)
+
+    def readouts(self, texts: Mapping[float, Sequence[str]]) -> None:
+        """Lines of text for each ascending x, which show while the pointer is nearest to it."""
+        places = self._place(list(texts), 0)[:, 0]
+        edges = [_LEFT, *(places[1:] + places[:-1]) / 2, self.width - _RIGHT]
+        depth = self.height - _TOP - _BOTTOM
+        for x, (left, right), lines in zip(places, pairwise(edges), texts.values(), strict=False):
+            width = 12 + 6.5 * max(map(len, lines))
+            corner = max(x - 8 - width, 0) if x > self.width / 2 else x + 8
+            shown = [
+                tag("line.axis", x1=x, x2=x, y1=_TOP, y2=_TOP + depth),
+                tag("rect", x=corner, y=_TOP, width=width, height=15 * len(lines) + 8, rx=4),
+                [tag("text", t, x=corner + 6, y=_TOP + 15 * i) for i, t in enumerate(lines, 1)],
+            ]
+            strip = tag("rect", x=float(left), y=_TOP, width=right - left, height=depth)
+            self._marks.append(tag("g.readout", strip, tag("g", shown)))
 
     def _axes(self) -> Sequence[Markup]:
         floor, right, parts = self.height - _BOTTOM, self.width - _RIGHT, []

@@ -13,20 +13,24 @@ from abm.config.kinds import MemberKind, as_kind
 from abm.config.settings import Choice, Settings, as_key, fields_of
 from abm.config.traits import Distribution, HasTraits, Range, ranges_of
 from abm.interaction import Cases, Deliberation, Interaction
-from abm.interaction.networks import Sparse
+from abm.interaction.networks import Edges, Sparse
 from abm.rules import Rule
 from abm.scenario.definition import Scenario
 from abm.scenario.json_schema import field_schema
+from abm.server.history import Versions
 
 MOST_LISTED = 12
 """Beyond so many cohorts, or members with values of their own, the text editor takes over."""
 USUAL_AGENT = "(the usual)"
-FORMS = ("same for all", "one each", "drawn")
+FORMS: dict[str, type] = {"same for all": float, "one each": tuple, "drawn": Distribution}
 
 
 @dataclass
 class Control:
-    """One input. Its `kind` is number, whole, slider, list, text, choice, toggle, button, note."""
+    """One input.
+
+    Its `kind` is number, whole, list, name, slider, text, choice, toggle, button, download or note.
+    """
 
     key: str
     label: str
@@ -52,8 +56,9 @@ class Section:
     open: bool = True
 
 
-def sections(scenario: Scenario) -> list[Section]:
-    """Every control of a scenario."""
+def sections(versions: Versions) -> list[Section]:
+    """Every control of a scenario, with the way back to what its earlier versions had."""
+    scenario = versions[0]
     shown = list(scenario.members.items())[:MOST_LISTED]
     found, reporting = [], []
     for name, cohort in shown:
@@ -62,19 +67,25 @@ def sections(scenario: Scenario) -> list[Section]:
         reports = tuple(f"{place}.{key}" for key in REPORTING_KEYS)
         hidden = () if scenario.world.shared_cue is not None else (f"{place}.follows_shared_cue",)
         sensing = [each for each in own if not each.key.startswith(reports + hidden)]
-        found.append(Section(f"Members: {name}", sensing))
+        found.append(Section(f"Members: {name}", [*_naming(name, scenario), *sensing]))
         confidence = [each for each in own if each.key.startswith(reports)]
         reporting.append(Section(f"Confidence of {name}", confidence, cohort.misreports))
     world = list(_table(scenario.world, "world"))
     return [
         *found,
         Section("Prior and costs", [world[0], *_table(scenario.loss, "loss")]),
-        Section("Rules", list(_rules(scenario))),
+        Section("Rules", list(_rules(versions))),
         Section("Shared errors", world[1:], not scenario.world.independent),
         *reporting,
-        *(_optional(scenario, each) for each in Interaction.kinds().values()),
+        *(_optional(versions, each) for each in Interaction.kinds().values()),
         Section("More", list(_more(scenario)), False),
     ]
+
+
+def _naming(name: str, scenario: Scenario) -> Iterator[Control]:
+    yield Control(f"rename:{name}", "name", "name", name, "What results call this cohort.")
+    if scenario.sizes[name] < scenario.size:
+        yield Control(f"remove:{name}", "Remove", "button", help=f"Take {name} out of the group.")
 
 
 def _more(scenario: Scenario) -> Iterator[Control]:
@@ -85,16 +96,24 @@ def _more(scenario: Scenario) -> Iterator[Control]:
     yield Control("text", "the scenario as text", "text", scenario.to_toml())
 
 
-def _optional(scenario: Scenario, interaction: type[Interaction]) -> Section:
+def _optional(versions: Versions, interaction: type[Interaction]) -> Section:
     """An interaction's switch, labelled by its docstring, and its keys if it is on."""
     key, about = as_key(interaction.kind), vars(interaction).get("__doc__") or interaction.kind
-    table = scenario.tables.get(key)
+    table = versions[0].tables.get(key)
     controls = [Control(key, about.strip().split("\n")[0].rstrip("."), "toggle", table is not None)]
     if isinstance(table, Cases):
-        controls += _cases(table, scenario)
+        controls += _cases(table, versions[0])
     elif table:
         controls += _table(table, key)
+    for control in controls:
+        if control.key == "deliberation.network.graph" and not any(map(_lists_edges, versions)):
+            control.options.remove(Edges.kind)  # no control can list them
     return Section(key.replace("_", " ").capitalize(), controls, table is not None)
+
+
+def _lists_edges(scenario: Scenario) -> bool:
+    talk = Deliberation.of(scenario)
+    return talk is not None and isinstance(talk.network, Edges)
 
 
 def _cases(cases: Cases, scenario: Scenario) -> Iterator[Control]:
@@ -119,12 +138,14 @@ def _cases(cases: Cases, scenario: Scenario) -> Iterator[Control]:
                     yield Control(place, label, "number", value, about, [], limits.low, limits.high)
 
 
-def _rules(scenario: Scenario) -> Iterator[Control]:
+def _rules(versions: Versions) -> Iterator[Control]:
+    scenario = versions[0]
     scored = {rule.label: rule for rule in scenario.all_rules}
     chosen = [rule.label for rule in scenario.rules or scenario.all_rules]
     offered = {kind: rule for kind, rule in Rule.kinds().items() if not rule.needs}
-    for label in dict.fromkeys([*offered, *scored]):
-        about = (scored.get(label) or offered[label]).__doc__ or ""
+    earlier = {x.label: x for each in reversed(versions) for x in each.rules or () if not x.needs}
+    for label, rule in (offered | earlier | scored).items():
+        about = rule.__doc__ or ""
         needed = label in scored and label not in chosen
         switch = Control(f"rule:{label}", label, "toggle", label in scored, about.split("\n")[0])
         switch.fixed = needed
@@ -140,9 +161,8 @@ def _rules(scenario: Scenario) -> Iterator[Control]:
 def _table(table: Settings, place: str, within: Range | None = None) -> Iterator[Control]:
     if isinstance(table, Choice) and not isinstance(table, Interaction):
         kinds = next(x for x in type(table).mro() if "family" in vars(x)).kinds()  # type: ignore[attr-defined]
-        options = [kind for kind in kinds if kind != "edges" or kind == table.kind]
         key = place if place.endswith(f".{table.family}") else f"{place}.{table.family}"
-        yield Control(key, table.family, "choice", table.kind, "", options)
+        yield Control(key, table.family, "choice", table.kind, "", list(kinds))
     for key in fields_of(type(table)):
         yield from _field(table, key, place, within)
 
@@ -186,12 +206,12 @@ def _field(table: Settings, key: str, place: str, within: Range | None = None) -
 
 def _trait(control: Control, limits: Range) -> Iterator[Control]:
     value, control.low, control.high = control.value, limits.low, limits.high
+    form = next((name for name, each in FORMS.items() if isinstance(value, each)), None)
     if not isinstance(value, tuple | Distribution):
-        control.form = None if value is None else FORMS[0]
+        control.form = form
         yield control
         return
-    listed = isinstance(value, tuple)
-    yield Control(control.key, control.label, "note", None, control.help, form=FORMS[2 - listed])
+    yield Control(control.key, control.label, "note", None, control.help, form=form)
     if isinstance(value, Distribution):
         yield from _table(value, control.key, limits)
     elif len(value) <= MOST_LISTED:
@@ -208,26 +228,3 @@ def _schema(settings: type[Settings], key: str) -> dict[str, Any]:
     except PydanticUserError:
         return {}
     return schema | schema.get("anyOf", [{}])[0]
-
-
-class Sliders:
-    """Gives sliders a useful span, which then stays put so that a drag does not move its ends."""
-
-    def __init__(self) -> None:
-        self._reach: dict[str, float] = {}
-
-    def fit(self, control: Control) -> None:
-        """Narrow a control's `low` and `high` from what is legal to what is of interest."""
-        low, high = control.low, control.high
-        if control.kind not in ("number", "whole") or low is None or high is None:
-            control.low = control.high = None
-            return
-        if high - low > 1:
-            size, reach = abs(control.value or 0), self._reach.get(control.key, 0)
-            if not reach or size > reach:
-                least = 25 if control.kind == "whole" else 5
-                reach = self._reach[control.key] = max(least, float(f"{3 * size:.1g}"))
-            low, high = max(low, -reach), min(high, reach)
-        if control.kind == "number":
-            control.step = 10.0 ** math.floor(math.log10((high - low or 1) / 50))
-        control.low, control.high = math.ceil(low / control.step) * control.step, high

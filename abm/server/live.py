@@ -8,7 +8,7 @@ from typing import Any
 from abm import exact, validity
 from abm.config.errors import InputError
 from abm.engine.sampling import Blocks, Sampler
-from abm.experiments.estimates import Stats
+from abm.experiments.estimates import Stats, cases_by_state
 from abm.experiments.run import RunResult
 from abm.model import GroupModel
 from abm.rules import Rule
@@ -127,6 +127,17 @@ class Live:
         """What `abm run --json` would print of the decisions so far."""
         self._stats = self._stats or self.result.to_dict()
         return self._stats
+
+    def counts(self, rule: str) -> dict[str, float]:
+        """How many decisions ended in each way. A tie counts half to each."""
+        misses, alarms = (float(self.tally[x, rule]) for x in ("misses", "false_alarms"))
+        positives, negatives = cases_by_state(self.tally)
+        return {
+            "hits": float(positives) - misses,
+            "misses": misses,
+            "false_alarms": alarms,
+            "right_rejections": float(negatives) - alarms,
+        }
 
     def close(self) -> None:
         """Let the model be freed."""

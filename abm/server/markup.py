@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from abm.views.page import Table
+from abm.views.page import Table, number
 from abm.views.style import COLOURS
 
 YES, NO, NEITHER = COLOURS[0], COLOURS[4], "#aab2bb"
@@ -55,6 +55,12 @@ def word(vote: float) -> Markup:
     return tag(f"span.word.{said}", said)
 
 
+def mark(answer: float, state: int) -> Markup:
+    """A tick or a cross, or for a tie their room."""
+    right = answer * state
+    return tag("b.right", "✓") if right > 0 else tag("b.wrong", "✗") if right < 0 else tag("b")
+
+
 def keyed(name: str, paint: str) -> Markup:
     """A name after a dab of its colour."""
     return tag("span.key", tag("i", style=f"background:{paint}"), name)
@@ -64,6 +70,11 @@ def legend(names: Sequence[str], paints: Sequence[str] = ()) -> Markup:
     """Which colour is which."""
     paints = paints or [colour(place) for place in range(len(names))]
     return tag("div.legend", [keyed(*each) for each in zip(names, paints, strict=True)])
+
+
+def calculated(value: float | None, approximate: bool | None, digits: int = 4) -> str:
+    """A figure that was not sampled, marked if it is not exact."""
+    return ("≈" if approximate else "") + number(value, digits)
 
 
 def short(name: str, most: int) -> str:

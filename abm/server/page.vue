@@ -1,8 +1,10 @@
 <template>
-  <div class="abm tex2jax_ignore mathjax_ignore" :data-source="state.source">
+  <div class="abm tex2jax_ignore mathjax_ignore" :data-source="state.source" :data-settings="settings"
+       @pointerdown.capture="press++" @keydown.capture="press += !$event.repeat">
     <header class="top">
       <div class="heading">
         <h1>{{ state.title }}</h1>
+        <span class="edited" :class="{ unseen: !state.edited }">edited</span>
         <p>{{ state.question }}</p>
       </div>
       <button @click="$refs.upload.click()">Upload…</button>
@@ -13,19 +15,26 @@
       <button @click="ask('download', { what: 'json' })">JSON</button>
     </header>
 
+    <button class="drawer" :aria-expanded="String(settings)" @click="settings = !settings">
+      {{ settings ? "Hide the settings" : "Change the settings" }}
+    </button>
     <div class="pick">
-      <select aria-label="scenario" :value="state.source" @change="ask('bundled', { name: $event.target.value })">
-        <option v-if="!state.bundled.includes(state.source)" disabled>{{ state.source }}</option>
-        <option v-for="name in state.bundled" :key="name">{{ name }}</option>
+      <select aria-label="scenario" :value="state.source" @change="ask('pick', { name: $event.target.value })">
+        <option v-for="name in state.sources" :key="name" :value="name">{{ name }}</option>
       </select>
       <label>seed
         <input data-key="seed" :value="shown({ key: 'seed', value: state.seed })"
                @input="draft('seed', $event)" @change="change('set', 'seed', $event.target.value)" />
       </label>
+      <div class="history">
+        <button :disabled="!state.undo" @click="ask('undo')">Undo</button>
+        <button :disabled="!state.redo" @click="ask('redo')">Redo</button>
+        <button :disabled="!state.edited" title="Back to the scenario as it was opened" @click="ask('revert')">Revert</button>
+      </div>
     </div>
 
     <div class="transport">
-      <button class="play" @click="playing ? pause() : play()">{{ playing ? "Pause" : "Play" }}</button>
+      <button class="play" @click="playing ? pause() : ask('play')">{{ playing ? "Pause" : "Play" }}</button>
       <select aria-label="pace" v-model="pace">
         <option v-for="(_, name) in paces()" :key="name">{{ name }}</option>
       </select>
@@ -34,13 +43,13 @@
       <button v-if="state.working" @click="ask('stop')">Stop</button>
       <button v-else @click="ask('jump')">Jump {{ state.jump }}</button>
       <button @click="pause(); ask('reset')">Reset</button>
-      <output ref="status"></output>
     </div>
 
     <nav>
       <button v-for="name in state.views" :key="name" :class="{ open: name === state.view }"
               @click="ask('view', { name })">{{ name }}</button>
     </nav>
+    <output ref="status"></output>
 
     <div v-for="(sections, verb) in state.regions" :key="verb" :class="'controls ' + verb">
       <details v-for="section in sections" :key="state.source + section.title" :open="unfolded(section)">
@@ -52,9 +61,10 @@
                      @change="change(verb, c.key, $event.target.checked)" /> {{ c.label }}
             </label>
             <button v-else-if="c.kind === 'button'" @click="change(verb, c.key, true)">{{ c.label }}</button>
+            <button v-else-if="c.kind === 'download'" @click="ask('download', { what: 'view' })">{{ c.label }}</button>
             <span v-else class="name">{{ c.label }}</span>
             <select v-if="c.form" class="form" :data-form="c.key" :aria-label="'form of ' + c.label" :value="c.form"
-                    @change="ask('reshape', { key: c.key, value: $event.target.value })">
+                    @change="change(verb, c.key + '.form', $event.target.value)">
               <option v-for="form in state.forms" :key="form">{{ form }}</option>
             </select>
             <select v-if="c.kind === 'choice'" :data-key="c.key" :aria-label="c.label" :value="shown(c)"
@@ -63,14 +73,15 @@
             </select>
             <input v-if="c.low !== null" type="range" :data-slider="c.key" :aria-label="c.label"
                    :class="{ unset: shown(c) === '' }" :min="c.low" :max="c.high" :step="c.step" :value="shown(c)"
-                   @input="change(verb, c.key, $event.target.value)" />
-            <input v-if="['number', 'whole', 'list'].includes(c.kind)" class="box" placeholder="–"
+                   @input="change(verb, c.key, $event.target.value, true)" />
+            <input v-if="['number', 'whole', 'list', 'name'].includes(c.kind)" class="box" placeholder="–"
                    :data-key="c.key" :aria-label="c.label" :value="shown(c)"
                    @input="draft(c.key, $event)" @change="change(verb, c.key, $event.target.value)" />
             <template v-if="c.kind === 'text'">
               <textarea :data-key="c.key" :aria-label="c.label" rows="14" spellcheck="false"
-                        :value="shown(c)" @input="draft(c.key, $event)"></textarea>
-              <button @click="change(verb, c.key, shown(c))">Apply</button>
+                        :value="typing ? typing.text : c.value" @input="type(c, $event)"></textarea>
+              <button :disabled="!typing" @click="ask('apply', { ...typing })">Apply</button>
+              <button :disabled="!typing" @click="$delete(texts, state.source)">Discard</button>
             </template>
           </div>
         </div>
@@ -87,15 +98,21 @@
 <script>
 // The template never reads `frame`, so a redraw does not touch the controls.
 module.exports = {
-  data: () => ({ playing: false, pace: "1 a second", drafts: {} }),
+  data: () => ({ playing: false, pace: "1 a second", drafts: {}, texts: {}, settings: false }),
   computed: {
     state() { return JSON.parse(this.form); },
+    // Text that is not yet applied, and what it began as. Each scenario keeps its own.
+    typing() { return this.texts[this.state.source]; },
   },
   watch: {
     frame() { this.$nextTick(this.receive); },
     pace() { this.next(); },
   },
-  created() { Object.assign(this, { queue: [], sent: null, busy: false, stepped: 0, timer: 0, opened: new Set() }); },
+  created() {
+    Object.assign(this, { queue: [], sent: null, busy: false, stepped: 0, timer: 0, opened: new Set() });
+    // Presses of a key or the pointer are numbered, to tell which actions came from the same one.
+    Object.assign(this, { press: 0, refusedPress: null });
+  },
   mounted() { this.receive(); },
   destroyed() { this.playing = this.busy = false; clearTimeout(this.timer); },
   methods: {
@@ -112,12 +129,16 @@ module.exports = {
       return this.opened.has(name);
     },
     draft(key, event) { this.$set(this.drafts, key, event.target.value); },
-    change(verb, key, value) {
+    type(control, event) {
+      const began = this.typing ? this.typing.began : control.value;
+      this.$set(this.texts, this.state.source, { text: event.target.value, began });
+    },
+    change(verb, key, value, sliding) {
       this.$set(this.drafts, key, value);
       // Of the places that a slider passed while the server worked, only the last matters.
       const last = this.queue[this.queue.length - 1];
-      if (last && last.do === verb && last.with.key === key) this.queue.pop();
-      this.ask(verb, { key, value });
+      if (sliding && last && last.do === verb && last.with.key === key) this.queue.pop();
+      this.ask(verb, sliding && verb === "set" ? { key, value, drag: [this.press, key] } : { key, value });
     },
     upload(event) {
       const file = event.target.files[0], reader = new FileReader();
@@ -126,15 +147,25 @@ module.exports = {
       reader.readAsDataURL(file.slice(0, this.state.largest + 1));
       event.target.value = "";
     },
-    play() { this.playing = true; this.stepped = 0; this.next(); },
     pause() { this.playing = false; },
-    ask(verb, details) { this.queue.push({ do: verb, with: details || {} }); this.next(); },
+    ask(verb, details) { this.queue.push({ do: verb, with: details || {}, press: this.press }); this.next(); },
+    // Clicking a button also enters the box that was being typed in. If that value is refused,
+    // the click must not go on to use the old one.
+    perform(action) {
+      const runs = ["play", "step", "disagree", "jump", "reset", "download"].includes(action.do);
+      if (runs && action.press === this.refusedPress) this.refusedPress = null;
+      else if (action.do === "play") Object.assign(this, { playing: true, stepped: 0 });
+      else return this.send(action);
+      this.rest();
+      this.next();
+    },
+    rest() { if (!this.queue.length && !this.busy) this.$el.dataset.waiting = "no"; },
     next() {
       if (this.sent) return;
       clearTimeout(this.timer);
       const [gap, count] = this.paces()[this.pace], due = this.stepped + gap - performance.now();
       if (this.queue.length) {
-        this.send(this.queue.shift());
+        this.perform(this.queue.shift());
       } else if (this.playing && due <= 0 && !document.hidden && !this.state.working) {
         this.stepped = performance.now();
         this.send({ do: "step", with: { count }, playing: true });
@@ -145,7 +176,7 @@ module.exports = {
       }
     },
     send(action) {
-      this.sent = { ...action, ticket: Math.random() };
+      this.sent = { ...action, source: this.state.source, ticket: Math.random() };
       this.$el.dataset.waiting = "yes";
       this.act(this.sent);
       // An answer is lost if the connection drops while the server works on it.
@@ -159,17 +190,18 @@ module.exports = {
       if (sent && frame.ticket !== sent.ticket) return;
       if (sent) this.settle(sent, frame);
       this.sent = null;
-      if (!this.queue.length && !this.busy) this.$el.dataset.waiting = "no";
+      this.rest();
       clearTimeout(this.timer);
       // Let the browser paint this frame before it asks for another.
       this.timer = setTimeout(this.next, 100);
       requestAnimationFrame(this.next);
     },
     settle(sent, frame) {
-      const { key, value } = sent.with || {};
+      const { key, value, text } = sent.with || {}, typing = this.texts[sent.source];
       // Refused text stays to be corrected; any other control returns to the scenario's value.
-      if (this.drafts[key] === value && !(key === "text" && frame.failed)) this.$delete(this.drafts, key);
-      if (["bundled", "upload"].includes(sent.do)) this.drafts = {};
+      if (this.drafts[key] === value) this.$delete(this.drafts, key);
+      if (sent.do === "apply" && !frame.failed && typing && typing.text === text) this.$delete(this.texts, sent.source);
+      if (frame.failed && key) this.refusedPress = sent.press;
       if (frame.failed) this.$forceUpdate();
       if (frame.failed && sent.playing) this.pause();
       if (frame.file) {

@@ -50,49 +50,58 @@ def parties(decision: Decision) -> list[Party]:
     cohorts = {name: names == name for name in dict.fromkeys(names.tolist())}
     found = []
     for name, within in (cohorts if len(cohorts) <= 8 else {"members": True}).items():
-        for vote in (1, -1):
+        for vote in (1, -1, 0):
             if (alike := np.flatnonzero(within & (votes == vote))).size:
                 found.append(Party(f"{alike.size:,} {name}", vote, alike))
     return found
 
 
-def counted(live: Live, label: str) -> np.ndarray:
-    """Each member's ballot under one rule, or 0 if the rule did not count it."""
+def _counted(live: Live, label: str) -> np.ndarray:
+    """What each member adds to the verdict of one rule: 0 if the rule did not count it."""
     pool, ballots = live.model.pools[label], live.decision.ballots[label]
-    if isinstance(pool, Strongest):
-        ballots = np.where(np.abs(ballots) >= np.abs(ballots).max() - pool.tolerance, ballots, 0)
-        if np.count_nonzero(ballots) > 1 and 0 < live.decision.verdicts[label] < 1:
-            ballots = np.sign(ballots)  # each of the equals has one lot
+    if isinstance(pool, DeliberationPool):
+        return pool.views[0].astype(float)
+    if isinstance(pool, Strongest):  # each of the strongest has one lot
+        sizes = np.abs(ballots)
+        return np.sign(ballots) * (sizes >= sizes.max() - pool.tolerance)
     if isinstance(pool, Early):
-        ballots = np.where(pool.heard(0), ballots, 0)
+        return np.where(pool.heard(0), ballots, 0)
     return ballots
 
 
-def blocks(live: Live, label: str, groups: list[Party]) -> list[Block]:
-    """What lies on one rule's pans. The heavier pan is its verdict, unless lots are drawn."""
-    pool, rule = live.model.pools[label], live.model.rules[label]
-    if isinstance(pool, DeliberationPool):
-        counts = {view: int(np.sum(pool.views[0] == view)) for view in (1, -1)}
-        return [Block(f"{n:,} after talk", n * view, side(view)) for view, n in counts.items() if n]
-    ballots = counted(live, label)
+def loads(live: Live, label: str, groups: list[Party]) -> list[list[Block]]:
+    """What each party lays on one rule's pans, and last what its threshold does.
+
+    The heavier pan is the verdict, unless lots are drawn.
+    """
+    ballots = _counted(live, label)
+    return [*(_load(group, ballots[group.members]) for group in groups), _threshold(live, label)]
+
+
+def _load(group: Party, ballots: np.ndarray) -> list[Block]:
     found = []
-    if pool.threshold:
-        name = "threshold" if isinstance(rule, Evidence) else "prior and costs"
-        name = f"needs {rule.votes:,} votes" if isinstance(rule, Quorum) else name
-        found.append(Block(name, -pool.threshold, NEITHER))
-    for group in groups:
-        own = ballots[group.members]
-        for part in (own[own > 0], own[own < 0]):
-            if part.size:
-                whole = part.size == own.size
-                name = group.name if whole else f"{part.size:,} of {group.name}"
-                found.append(Block(name, float(part.sum()), side(group.vote)))
+    for part in (ballots[ballots > 0], ballots[ballots < 0]):
+        if part.size:
+            name = group.name if part.size == ballots.size else f"{part.size:,} of {group.name}"
+            found.append(Block(name, float(part.sum()), side(group.vote)))
     return found
 
 
-def balance(live: Live, label: str, groups: list[Party], answer: int) -> Markup:
-    """The scales, tipped towards the rule's `answer`."""
-    found = blocks(live, label, groups)
+def _threshold(live: Live, label: str) -> list[Block]:
+    threshold, rule = live.model.pools[label].threshold, live.model.rules[label]
+    name = "threshold" if isinstance(rule, Evidence) else "prior and costs"
+    name = f"needs {rule.votes:,} votes" if isinstance(rule, Quorum) else name
+    return [Block(name, -threshold, NEITHER)] if threshold else []
+
+
+def pan_weight(laid: list[list[Block]], pan: int) -> float:
+    """Of all that is on the yes pan (1) or the no pan (-1)."""
+    return sum(abs(x.weight) for load in laid for x in load if x.weight * pan > 0)
+
+
+def balance(laid: list[list[Block]], answer: int) -> Markup:
+    """The scales under these `loads`, tipped towards the side that the rule favours."""
+    found = [block for load in (laid[-1], *laid[:-1]) for block in load]
     sizes = np.abs([block.weight for block in found])
     # A certainty is drawn as heavier than all the rest together.
     sizes = np.minimum(sizes, 2 * sizes[np.isfinite(sizes)].sum() or 1)
@@ -103,8 +112,8 @@ def balance(live: Live, label: str, groups: list[Party], answer: int) -> Markup:
     drop, parts = answer * (7 + 9 * lead), []
     for pan, on in pans.items():
         x, y = _MIDDLE + pan * _ARM, _BEAM + pan * drop
-        laid = [found[i] for i in np.flatnonzero(on)]
-        total = weighing(sum(abs(block.weight) for block in laid)).removesuffix(".00")
+        stacked = [found[i] for i in np.flatnonzero(on)]
+        total = weighing(pan_weight(laid, pan)).removesuffix(".00")
         said = f"{'yes' if pan > 0 else 'no'} {total}"
         parts += [
             tag(
@@ -113,7 +122,7 @@ def balance(live: Live, label: str, groups: list[Party], answer: int) -> Markup:
                 stroke=INK,
                 stroke_width=2.5,
             ),
-            _stack(laid, sizes[on] / heavier * _STACK, x, y - 17),
+            _stack(stacked, sizes[on] / heavier * _STACK, x, y - 17),
             tag("text.won" if pan == answer else "text.lost", said, x=x, y=_BEAM + 36),
         ]
     beam = f"M{_MIDDLE - _ARM},{_BEAM - drop:.1f}L{_MIDDLE + _ARM},{_BEAM + drop:.1f}"

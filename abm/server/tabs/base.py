@@ -7,6 +7,7 @@ from markupsafe import Markup
 from abm.scenario.definition import Scenario
 from abm.server.budget import Work
 from abm.server.controls import Control
+from abm.server.history import Versions
 from abm.server.live import Live
 
 
@@ -21,7 +22,7 @@ class Tab:
         """Whether it has anything to show of this scenario."""
         return True
 
-    def restart(self, scenario: Scenario, controls: dict[str, Control]) -> None:
+    def restart(self, versions: Versions, controls: dict[str, Control]) -> None:
         """Drop all that came from the scenario before it changed."""
 
     def draw(self, live: Live) -> Markup:
@@ -38,3 +39,7 @@ class Tab:
 
     def turn(self, key: str, value: Any) -> None:
         """Take the new value of a knob."""
+
+    def figures(self) -> list[dict[str, Any]]:
+        """The rows that its download knob saves, if it has one."""
+        return []

@@ -6,14 +6,16 @@ from markupsafe import Markup
 from abm.config.errors import in_words
 from abm.experiments.estimates import Stats
 from abm.interaction import Learning
+from abm.interaction.cascade import CascadePool
 from abm.pools import Strongest
 from abm.server.live import Live
-from abm.server.markup import card, grid, join, side, tag, word
+from abm.server.markup import calculated, join, mark, tag, word
 from abm.server.observer import first
-from abm.server.tabs.balance import Party, balance, counted, parties, weighing
+from abm.server.tabs.balance import Block, balance, loads, parties
 from abm.server.tabs.base import Tab
+from abm.server.tabs.members import members
 from abm.server.tabs.senses import senses
-from abm.views.page import Table, number
+from abm.views.page import number
 
 _GLOSSES = {
     "majority": "every vote weighs the same",
@@ -35,6 +37,10 @@ _HINT = (
     "Each block is a vote (blue yes, orange no), as heavy as the rule makes it. Loss is the mean "
     "cost of mistakes: lower is better. Try Next disagreement."
 )
+_SEPARATE_DRAWS = (
+    "The cascade gathers evidence of its own. The other rules use separate draws in the same "
+    "world, so a member's vote there need not be its view in the cascade."
+)
 
 
 class ThisDecision(Tab):
@@ -43,24 +49,16 @@ class ThisDecision(Tab):
     def draw(self, live: Live) -> Markup:
         groups = parties(live.decision)
         stats = live.result.rules
-        rules = [_rule(live, label, groups, stats[label]) for label in live.model.rules]
-        about = (
-            "Accuracy is how often a member is right. A negative weight counts against its vote."
-        )
-        members = card("The members", about, grid(_members(live, groups)))
+        laid = {label: loads(live, label, groups) for label in live.model.rules}
+        rules = [_rule(live, label, laid[label], stats[label]) for label in laid]
         return join(
             [
                 banner(live),
                 tag("div.rules", rules),
                 tag("p.about.hint", _HINT),
-                tag("div.pair", senses(live), members),
+                tag("div.pair", senses(live), members(live, groups, laid)),
             ]
         )
-
-
-def _mark(answer: float, state: int) -> Markup:
-    right = answer * state
-    return tag("b.right", "✓") if right > 0 else tag("b.wrong", "✗") if right < 0 else tag("b")
 
 
 def banner(live: Live) -> Markup:
@@ -80,7 +78,10 @@ def banner(live: Live) -> Markup:
         truth.append(tag("span", "The shared cue says ", word(model.world.cue[0])))
     if live.setup.steps > 1:
         truth.append(tag("span", f"Step {model.age:,} of {live.setup.steps:,}"))
-    return tag("div.banner.split" if decision.disputed else "div.banner", truth, summary)
+    notes = []
+    if any(isinstance(pool, CascadePool) for pool in model.pools.values()):
+        notes.append(tag("span.about", _SEPARATE_DRAWS))
+    return tag("div.banner.split" if decision.disputed else "div.banner", truth, summary, notes)
 
 
 def _fared(labels: list[str], right: float) -> str:
@@ -89,10 +90,12 @@ def _fared(labels: list[str], right: float) -> str:
     return f"{in_words(labels) if len(labels) <= 3 else f'{len(labels)} rules'} {outcome}"
 
 
-def _rule(live: Live, label: str, groups: list[Party], stats: Stats) -> Markup:
+def _rule(live: Live, label: str, laid: list[list[Block]], stats: Stats) -> Markup:
     decision, rule = live.decision, live.model.rules[label]
     verdict = decision.verdicts[label]
-    answer = 1 if verdict == 1 else -1 if verdict == 0 else 0
+    leaning = int(np.sign(verdict - 0.5))
+    answer = leaning if verdict in (0, 1) else 0
+    said = word(answer) if answer or not leaning else tag("span.lots", f"{100 * verdict:.3g}% yes")
     gloss = _GLOSSES.get(rule.kind, (rule.__doc__ or "").split("\n")[0])
     if Learning.of(live.setup) and rule.votes_only and rule.uses_skill and not rule.needs:
         gloss = "weights from " + ("true accuracies" if rule.known else "the record so far")
@@ -100,57 +103,16 @@ def _rule(live: Live, label: str, groups: list[Party], stats: Stats) -> Markup:
         gloss += "; equals draw lots"
     loss = [tag("span", "loss so far ", tag("b", number(stats["loss"], 3)))]
     if stats["exact_loss"] is not None:
-        loss.append(tag("span", "in the long run ", tag("b", number(stats["exact_loss"], 3))))
+        exact = calculated(stats["exact_loss"], stats["exact_approximate"], 3)
+        loss.append(tag("span", "in the long run ", tag("b", exact)))
     if live.setup.is_timed:
         loss.append(
             tag("span", "decided at time ", tag("b", number(first(live.model.times[label]), 3)))
         )
     return tag(
         "section.card.rule" + (".erred" if answer * decision.state < 0 else ""),
-        tag("header", tag("h3", label), tag("span", word(answer), _mark(answer, decision.state))),
+        tag("header", tag("h3", label), tag("span", said, mark(answer, decision.state))),
         tag("p.about", gloss),
-        balance(live, label, groups, answer),
+        balance(laid, leaning),
         tag("footer", loss),
     )
-
-
-def _weights(ballots: np.ndarray, group: Party) -> float:
-    with np.errstate(invalid="ignore"):  # opposed certainties cancel
-        total = ballots[group.members].sum() * group.vote
-    return 0.0 if np.isnan(total) else float(total)
-
-
-def _bar(share: float, paint: str, text: str) -> Markup:
-    fill = tag("i", style=f"width:{100 * share:.0f}%;background:{paint}")
-    return tag("span.meter", tag("span", fill), tag("data", text))
-
-
-def _members(live: Live, groups: list[Party]) -> Table:
-    decision, rules = live.decision, live.model.rules
-    ballots = [counted(live, label) for label in rules]
-    weights = np.array([[_weights(each, x) for each in ballots] for x in groups])
-    sizes = np.abs(weights)
-    most = np.where(np.isfinite(sizes), sizes, 0).max(axis=0) + 1e-300
-    rows: list[list[str]] = []
-    timed = any(member.private.time is not None for member in decision.members)
-    for group, own, shares in zip(groups, weights, np.minimum(sizes / most, 1), strict=True):
-        accuracy = decision.accuracy[group.members].mean()
-        cells: list[str] = [_bar(accuracy, "#7c8b99", f"{accuracy:.0%}")]
-        cells.append(join([word(group.vote), _mark(group.vote, decision.state)]))
-        for weight, share in zip(own, shares, strict=True):
-            shown = weighing(weight)
-            cells.append(_bar(share, side(weight * group.vote), shown))
-        if timed:
-            taken = [decision.members[i].private.time for i in group.members]
-            times = [first(time) for time in taken if time is not None]
-            cells.insert(2, f"{np.mean(times):.2f}" if times else "–")
-        rows.append([group.name, *cells])
-    mean, total = ("mean ", "total ") if len(groups) < len(decision.members) else ("", "")
-    names = [
-        "who",
-        f"{mean}accuracy",
-        "vote",
-    ]
-    if timed:
-        names.append(f"{mean}time")
-    return Table([*names, *(join([tag("small", f"{total}weight"), x]) for x in rules)], rows)

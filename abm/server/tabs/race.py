@@ -97,7 +97,7 @@ def _race(label: str, pool: Early, now: float, end: float) -> Markup:
     if pool.by_side:
         up, names = ChartAxis("votes", [0, top], whole=True), ["for yes", "for no"]
     else:
-        up, names = ChartAxis("log-odds of yes, with prior and costs", [-top, top]), []
+        up, names = ChartAxis("log-odds, with prior and costs", [-top, top]), []
     chart = Chart(ChartAxis("time", [0, 1.05 * end or 1]), up, height=260)
     for side, paint in ((1, INK),) if pool.by_side else ((1, YES), (-1, NO)):
         chart.level(side * goal, paint)

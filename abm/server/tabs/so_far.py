@@ -7,7 +7,7 @@ from abm.config.kinds import is_built_in
 from abm.interaction import Cases
 from abm.server.chart import Chart, ChartAxis, padded
 from abm.server.live import Live
-from abm.server.markup import NEITHER, card, colour, grid, join, keyed, legend, tag
+from abm.server.markup import NEITHER, calculated, card, colour, grid, join, keyed, legend, tag
 from abm.server.observer import GAUGED_MEMBERS
 from abm.server.tabs.base import Tab
 from abm.views.page import Table, interval, number
@@ -47,17 +47,13 @@ def _own_figures(live: Live) -> list[Markup]:
 
 def scores(live: Live) -> Table:
     """Each rule's loss, and how many decisions ended in each way."""
-    tally, rows = live.tally, []
-    positives, timed = tally["positives"], ["mean time"] if live.setup.is_timed else []
+    rows, timed = [], ["mean time"] if live.setup.is_timed else []
     for place, (rule, each) in enumerate(live.stats["rules"].items()):
-        misses, alarms = tally["misses", rule], tally["false_alarms", rule]
-        counts = (positives - misses, misses, alarms, live.decisions - positives - alarms)
         losses = [number(each["loss"]), interval(each["loss_interval"], 3)]
-        exact = number(each["exact_loss"])
-        losses.append(f"≈{exact}" if each["exact_approximate"] else exact)
+        losses.append(calculated(each["exact_loss"], each["exact_approximate"]))
         losses += [number(each["mean_time"]) for _ in timed]
-        shown = [f"{count:,.1f}".removesuffix(".0") for count in counts]
-        rows.append([keyed(rule, colour(place)), *losses, *shown])
+        counts = [f"{x:,.1f}".removesuffix(".0") for x in live.counts(rule).values()]
+        rows.append([keyed(rule, colour(place)), *losses, *counts])
     outcomes = ["hits", "misses", "false alarms", "right rejections"]
     return Table(["rule", "loss", "95% interval", "exact loss", *timed, *outcomes], rows)
 
@@ -68,8 +64,9 @@ def _running(live: Live) -> Markup:
     history.append((live.decisions, latest))
     counts = np.array([count for count, _ in history])
     # The scale follows the latest figures, so that it closes in as they settle.
-    ends = [end for each in latest.values() for end in each["loss_interval"]]
-    ends += [exact.loss for exact in live.exact.values()]
+    ends = [exact.loss for exact in live.exact.values()]
+    for rule, each in latest.items():
+        ends.append(each["loss"] if rule in live.exact else each["loss_interval"][1])
     least, most = live.model.task.loss_range
     most = np.inf if live.setup.loss.time else most
     span = [least, min(most, least + 1.5 * (max(ends) - least))]
@@ -87,7 +84,7 @@ def _running(live: Live) -> Markup:
     if live.unsolved:
         about += "Jump ahead for exact values."
     elif live.exact:
-        about += "Dashes are exact."
+        about += "Dashes are the long-run losses."
     return card("Realised loss", about, chart, legend(list(latest)))
 
 
