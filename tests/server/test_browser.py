@@ -82,7 +82,13 @@ def test_a_lesson_from_start_to_finish(visit, tmp_path):
     expect(page.locator("big").first).to_have_text("9.97")
     press(page, "Sweep")
     page.get_by_label("vary").select_option("world.prior")
-    expect(page.locator("h3")).to_have_text("Loss against world.prior")
+    expect(page.locator("h3").first).to_have_text("Loss against world.prior")
+    settle(page)
+    page.locator(".readout").nth(10).hover()
+    expect(page.locator(".readout text:visible").nth(1)).to_have_text("majority: 0.123")
+    with page.expect_download() as download:
+        press(page, "Download this sweep")
+    assert download.value.suggested_filename == "experts-and-novices-sweep.csv"
 
     enter(page, "members.novices.count", "8")
     expect(page.locator("output")).to_have_text("1 decision")
@@ -103,6 +109,21 @@ def test_a_lesson_from_start_to_finish(visit, tmp_path):
     press(other, "Step")
     expect(other.locator("output")).to_have_text("2 decisions")
     expect(other.locator('[data-key="members.novices.count"]')).to_have_value("3")
+    check_small_windows(other)
+
+
+def check_small_windows(page):
+    """The rates stay in sight of their slider, and on a phone of the settings too."""
+    press(page, "Evidence")
+    for width, height in ((1024, 768), (390, 800)):
+        page.set_viewport_size({"width": width, "height": height})
+        for part in (".figures", '[data-slider="threshold"]', "output"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    assert page.locator(".abm main").bounding_box()["width"] == 390
+    press(page, "Change the settings")
+    enter(page, "members.novices.count", "0")
+    expect(page.locator("big").nth(1)).to_have_text("0.9900")  # a split pair has ln B = 0
+    expect(page.locator(".figures")).to_be_in_viewport(ratio=1)
 
 
 def test_bad_input_gives_a_message_and_names_stay_text(visit):

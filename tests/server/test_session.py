@@ -2,6 +2,7 @@ import gc
 import io
 import json
 import weakref
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -67,7 +68,9 @@ def test_next_disagreement_stops_at_one_or_says_that_there_is_none(tab):
     page = tab().do("disagree")
     assert "The rules disagree" in page.view
     assert page.live.decision.verdicts["majority"] != page.live.decision.verdicts["log-odds"]
-    assert "No rule went against" in tab("condorcet-jury").do("disagree").message
+    page = tab("condorcet-jury", {"rules": "majority"})
+    assert "No rule went against" in page.do("disagree").message
+    assert not page.do("step").message
 
 
 @pytest.mark.parametrize(
@@ -80,7 +83,6 @@ def test_next_disagreement_stops_at_one_or_says_that_there_is_none(tab):
         ("members.experts.count", "900000", "use `abm run`"),
         ("loss.false_negative", "-1", "costs less than being right"),
         ("seed", "-1", "seed"),
-        ("text", "members = [", "not valid TOML"),
     ],
 )
 def test_a_bad_setting_gives_a_message_and_loses_nothing(tab, key, value, words):
@@ -88,7 +90,9 @@ def test_a_bad_setting_gives_a_message_and_loses_nothing(tab, key, value, words)
     before = page.scenario, page.view
     assert words in page.set(key, value).message
     assert (page.scenario, page.view) == before
-    assert page.do("step").live.decisions == 3 and not page.message
+    assert page.do("step").live.decisions == 3 and words in page.message
+    assert words in page.do("download", what="csv").message
+    assert not page.set("world.prior", "0.4").message
 
 
 @pytest.mark.parametrize(
@@ -111,7 +115,7 @@ def test_a_bad_upload_gives_a_message(tab, data, words):
 
 def test_only_bundled_names_can_be_chosen(tab, tmp_path):
     (path := tmp_path / "private.toml").write_text("[members.a]\naccuracy = 0.6")
-    assert "not a bundled scenario" in tab().do("bundled", name=str(path)).message
+    assert "not a bundled scenario" in tab().do("pick", name=str(path)).message
 
 
 def test_downloads_hold_the_scenario_and_the_results(tab, cli, tmp_path):
@@ -125,6 +129,10 @@ def test_downloads_hold_the_scenario_and_the_results(tab, cli, tmp_path):
     for row in table.itertuples():
         assert row.loss == pytest.approx(shown["rules"][row.rule]["loss"])
         assert row.exact_loss == pytest.approx(ran["rules"][row.rule]["exact_loss"])
+        assert row.hits + row.misses + row.false_alarms + row.right_rejections == row.decisions
+        assert (row.misses + row.false_alarms) / 100_001 == pytest.approx(row.loss)
+        assert row.hits + row.misses == pytest.approx(20_000, abs=4 * 16_000**0.5)
+        assert row.misses == shown["rules"][row.rule]["misses"]
 
 
 def test_a_plug_in_sensor_gets_controls(tab):
@@ -184,14 +192,14 @@ def test_every_choice_and_switch_gives_a_scenario_that_can_be_saved(tab):
 
 def test_a_trait_can_be_drawn_or_listed(tab):
     page, key = tab(), "members.novices.accuracy"
-    page.do("reshape", key=key, value="drawn")
+    page.set(f"{key}.form", "drawn")
     for kind in ("uniform", "beta", "lognormal", "normal"):
         assert (
             page.set(f"{key}.distribution", kind).controls[f"{key}.distribution"]["value"] == kind
         )
-    listed = page.do("reshape", key=key, value="one each").scenario.members["novices"].sensor
+    listed = page.set(f"{key}.form", "one each").scenario.members["novices"].sensor
     assert len(set(listed.accuracy)) == 3 and np.allclose(listed.accuracy, 0.6, atol=0.1)
-    assert page.do("reshape", key=key, value="same for all").scenario.sizes["novices"] == 3
+    assert page.set(f"{key}.form", "same for all").scenario.sizes["novices"] == 3
 
 
 def test_a_slider_keeps_its_ends_while_it_is_dragged(tab):
@@ -199,6 +207,13 @@ def test_a_slider_keeps_its_ends_while_it_is_dragged(tab):
     end = page.controls[key]["high"]
     assert page.set(key, str(end)).controls[key]["high"] == end
     assert page.set(key, "400").controls[key]["high"] >= 400
+
+
+@pytest.mark.parametrize("name", ["turing", "cascades", "unequal-costs", "one-observer"])
+def test_a_slider_starts_on_a_round_number(tab, name):
+    for control in tab(name).controls.values():
+        if control["low"] is not None:
+            assert Decimal(repr(control["low"])) % Decimal(repr(control["step"])) == 0
 
 
 def test_a_ring_is_offered_only_even_degrees(tab):

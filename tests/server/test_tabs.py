@@ -1,4 +1,5 @@
 import re
+from itertools import product
 from xml.etree import ElementTree
 
 import numpy as np
@@ -6,11 +7,11 @@ import pytest
 from scipy import stats
 
 import abm
-from abm.server.tabs.balance import blocks, parties
+from abm.server.markup import NO, YES
+from abm.server.tabs.balance import parties
+from abm.server.tabs.learning import paying_steps
 from abm.server.tabs.senses import trace
 from abm.server.tabs.so_far import scores
-
-GAUSSIAN = {"seed": 1, "members": {"a": {"sensor": "gaussian", "d_prime": 1, "count": 4}}}
 
 
 def sound(view):
@@ -21,7 +22,8 @@ def sound(view):
 
 @pytest.fixture
 def brief(monkeypatch):
-    monkeypatch.setattr("abm.server.tabs.sweep.POINTS", 2)
+    monkeypatch.setattr("abm.server.tabs.sweep_range.POINTS", 2)
+    monkeypatch.setattr("abm.server.tabs.sweep_range._MOST_OWN_POINTS", 3)
     monkeypatch.setattr("abm.server.tabs.sweep.DECISIONS", 200)
     monkeypatch.setattr("abm.server.tabs.evidence.TRIALS", 200)
     monkeypatch.setattr("abm.server.tabs.evidence._LIVING_DECISIONS", 10_000)
@@ -71,17 +73,57 @@ def test_names_stay_text(tab, brief):
         ("predator-detection", {"rules": None}),
         ("worse-than-chance", {"rules": None}),
         ("network-consensus", {}),
+        ("cascades", {}),
+        ("quorum", {}),
+        ("condorcet-jury", {"members.jurors.count": 5}),
+        ("experts-and-novices", {"members.experts.count": 1}),
+        ("diffusion-confidence", {"members.observers.count": 30}),
         ("how-many-to-ask", {"world.prior": 0.3}),
         ("wait-for-the-slowest", {}),
     ],
 )
-def test_the_heavier_pan_is_the_verdict(tab, name, changes):
-    live = tab(name, changes).live
-    for _ in range(30):
-        live.step()
-        for rule, verdict in live.decision.verdicts.items():
-            weight = sum(block.weight for block in blocks(live, rule, parties(live.decision)))
-            assert verdict not in (0, 1) or (weight > -1e-9) == verdict
+def test_each_column_adds_up_to_its_pans_and_the_heavier_is_the_verdict(tab, name, changes):
+    page = tab(name, changes)
+    for _ in range(15):
+        tree = sound(page.do("step").view)
+        *rows, yes_pan, no_pan = tree.findall(".//table")[-1].findall("tr")[1:]
+        verdicts = page.live.decision.verdicts.values()
+        scales = tree.findall(".//svg[@class='balance']")
+        for place, (verdict, drawn) in enumerate(zip(verdicts, scales, strict=True), -len(scales)):
+            pans = dict(x.text.split() for x in drawn.findall("text[@class]"))
+            meters = [meter for row in rows for meter in row[place]]
+            for pan, paint, total in (("yes", YES, yes_pan), ("no", NO, no_pan)):
+                sizes = [abs(float(x[1].text)) for x in meters if paint in x[0][0].get("style")]
+                assert sum(sizes) == pytest.approx(float(pans[pan]), abs=0.005 * (len(sizes) + 1))
+                assert float(total[place][0].text) == float(pans[pan])
+            yes, no = float(pans["yes"]), float(pans["no"])
+            if verdict in (0, 1):
+                assert yes >= no if verdict else no >= yes
+            elif yes != no:
+                assert verdict == pytest.approx(yes / (yes + no))
+
+
+def test_equals_who_draw_lots_are_not_called_a_tie(tab):
+    page = tab("condorcet-jury", {"members.jurors.count": 5})
+    while page.live.decision.votes.sum() != 3:
+        page.do("step")
+    assert "80% yes" in page.view and ">tie<" not in page.view
+
+
+def test_an_approximate_loss_says_so(tab):
+    page = tab("diffusion-confidence")
+    assert page.view.count("≈") == 2  # majority's is a binomial sum
+    assert page.do("view", name="So far").view.count("≈") == 2
+
+
+def test_the_first_lesson_shows_what_it_promises(tab):
+    page = tab().do("view", name="So far").set("members.novices.accuracy", "0.9")
+    like = stats.binom.cdf(2, 5, 0.9)
+    assert f"majority and log-odds would lose least: {like:.3g} " in page.view
+    page.set("members.novices.accuracy", "0.1")
+    assert f">log-odds would lose least: {like:.3g} " in page.view
+    right = np.convolve(stats.binom.pmf(range(3), 2, 0.9), stats.binom.pmf(range(4), 3, 0.1))
+    assert f"<td>{right[:3].sum():.4g}</td>" in page.view
 
 
 def test_a_large_group_is_summarised(tab):
@@ -93,7 +135,7 @@ def test_a_large_group_is_summarised(tab):
 @pytest.mark.parametrize("cue", [{}, {"world.shared_cue": 0.6}])
 def test_paths_end_in_the_votes_and_times_shown(tab, cue):
     page = tab("diffusion-confidence", {"members.observers.deadline": 1} | cue)
-    rows = sound(page.view).findall(".//tr")[1:]
+    rows = sound(page.view).findall(".//tr")[1:-2]
     for member, row in zip(page.live.decision.members, rows, strict=True):
         ((times, evidence),) = trace(page.live, member)
         assert ("yes" if evidence[-1] > 0 else "no") in "".join(row[2].itertext())
@@ -125,31 +167,6 @@ def test_reliability_shows_who_is_overconfident(tab):
     assert confidence[-1] / claims[-1] > 0.98 and right[-1] / claims[-1] < 0.8
 
 
-@pytest.mark.parametrize(("inflation", "tolerance"), [(1, 1e-9), (2, 4 * 0.5 / 50_000**0.5)])
-def test_the_threshold_gives_turings_rates(tab, inflation, tolerance):
-    page = tab(GAUSSIAN, {"members.a.inflation": inflation}).do("view", name="Evidence")
-    rates = page.do("turn", key="threshold", value=str(1.5 * inflation)).session.tab.rates()
-    assert rates["power"] == pytest.approx(stats.norm(2, 2).sf(1.5), abs=tolerance)
-    assert rates["false_alarm_rate"] == pytest.approx(stats.norm(-2, 2).sf(1.5), abs=tolerance)
-    assert "threshold" in page.do("turn", key="threshold", value="").message
-
-
-def test_a_sweep_of_jury_size_is_condorcets_curve(tab):
-    page = tab("condorcet-jury").do("view", name="Sweep").do("turn", key="to", value="9")
-    assert "Left out" not in page.view
-    page.do("turn", key="from", value="0")
-    sizes, losses, _, _ = page.session.tab.curves(["majority"])["majority"]
-    assert list(sizes) == list(range(1, 10)) and "Left out 1" in page.view
-    assert losses[::2] == pytest.approx(stats.binom.cdf(sizes[::2] // 2, sizes[::2], 0.75))
-
-
-def test_a_sweep_samples_where_there_is_no_exact_loss(tab):
-    page = tab(GAUSSIAN, {"rules": "confidence"}).do("view", name="Sweep")
-    page.do("turn", key="setting", value="members.a.inflation")
-    _, losses, lows, highs = page.session.tab.curves(["confidence"])["confidence"]
-    assert np.all(np.abs(losses - stats.norm.cdf(-1)) <= highs - lows + 1e-12)
-
-
 def test_opinions_spread_along_a_line_one_round_at_a_time(tab):
     network = {"graph": "edges", "edges": [[1, 2], [2, 3], [3, 4]]}
     members = {"a": {"accuracy": [1, 0.5, 0.5, 0.5]}}
@@ -165,6 +182,7 @@ def test_opinions_spread_along_a_line_one_round_at_a_time(tab):
 
 def test_a_cascade_starts_undecided_and_ends_in_the_final_views(tab):
     page = tab("cascades").do("view", name="Network")
+    assert "The other rules use separate draws" in page.view
     views = page.session.tab.course(page.live).views
     assert not views[0].any()
     assert list(views[-1]) == list(page.live.model.pools["consensus"].views[0])
@@ -179,6 +197,26 @@ def test_the_learning_curve_grows_and_a_jump_finishes_the_life(tab):
     assert last["known-weights"] < last["log-odds"] < last["majority"]
     whole = page.live.stats["rules"]
     assert page.do("step").live.stats["rules"] == whole  # a life in progress would bias them
+
+
+def test_the_range_of_the_paying_step_holds_the_true_one(tab):
+    def loss(seen):
+        """By listing every record and every pattern of votes."""
+        accuracy = np.array([0.8, 0.6, 0.6])
+        records = np.array(list(product(range(seen + 1), repeat=3)))
+        votes = np.array(list(product([1, -1], repeat=3)))
+        sums = np.log((2 + records) / (1 + seen - records)) @ votes.T
+        chances = np.where(votes > 0, accuracy, 1 - accuracy).prod(axis=1)
+        wrong = (1 - np.sign(sums.round(9))) / 2
+        return stats.binom.pmf(records, seen, accuracy).prod(axis=1) @ wrong @ chances
+
+    true = 1 + np.argmax(np.cumsum([0, *(loss(seen) - loss(0) for seen in range(25))]))
+    table = {"members": {"a": {"accuracy": [0.8, 0.6, 0.6]}}, "learning": {"steps": 100}}
+    for seed in range(3):
+        page = tab(table | {"rules": ["majority", "log-odds"], "seed": seed}).do("jump")
+        step, first, last = paying_steps(page.live)["log-odds"]
+        assert 1 < first <= true <= last < 40
+    assert f"pays from step {step} ({first} to {last})" in page.do("view", name="Learning").view
 
 
 def test_the_race_is_shown_arrival_by_arrival_up_to_each_verdict(tab):

@@ -170,12 +170,15 @@ class SweepTab(Tab):
         ]
 
     def draw(self, live: Live) -> Markup:
+        title = f"Loss against {self.control.key}"
+        if self._refused and len(self.points) < 2 and not self.work:
+            return card(title, f"It cannot be varied here: {self._refused[0]}")
         # A value may call for a rule that the scenario has no use for now.
         rules = list(dict.fromkeys(chain(live.model.rules, *self.points.values())))
         about = "Working…" if self.work else "Point at the chart to read it."
         left_out = [f"Left out {len(self._refused)}, such as: {x}" for x in self._refused[:1]]
         parts = self._chart(rules), legend(rules), tag("p.about", left_out)
-        chart = card(f"Loss against {self.control.key}", about, *parts)
+        chart = card(title, about, *parts)
         about = "± covers a sample's 95% interval. ≈ is approximate."
         return tag("div.pair", chart, card("The figures", about, grid(self._table(rules))))
 

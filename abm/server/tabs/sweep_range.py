@@ -46,6 +46,8 @@ def spaced(control: Control, low: float, high: float, log: bool) -> SweepRange:
         unit = control.step if whole else 1
         locator = MaxNLocator(POINTS, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1)
         inner = [tidy(x * unit) for x in locator.tick_values(low / unit, high / unit)]
+        if control.key.endswith(".count") and all(x % 2 == 0 for x in inner):
+            inner = [x + 1 for x in inner]  # odd groups, whose votes cannot tie
     values = {low, high, *(x for x in inner if low < x < high)}
     return SweepRange(sorted({round(x) for x in values} if whole else values), log)
 
