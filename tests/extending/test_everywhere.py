@@ -110,7 +110,7 @@ def test_a_model_goes_to_every_function():
     assert abm.evidence(scenario, **how).to_dict()["thresholds"][0]["power"] == 0
     with closing(pytest.importorskip("abm.server").page(scenario, model=Contrary)) as page:
         assert page.session.live.stats["rules"]["majority"]["loss"] == 1
-        page.session.act({"do": "bundled", "with": {"name": "quorum"}})
+        page.session.act({"do": "pick", "with": {"name": "quorum"}})
         assert type(page.session.live.model) is Contrary
 
 
