@@ -216,7 +216,7 @@ def test_the_range_of_the_paying_step_holds_the_true_one(tab):
         page = tab(table | {"rules": ["majority", "log-odds"], "seed": seed}).do("jump")
         step, first, last = paying_steps(page.live)["log-odds"]
         assert 1 < first <= true <= last < 40
-    assert f"pays from step {step} ({first} to {last})" in page.do("view", name="Learning").view
+    assert f"pays: {step} ({first} to {last})" in page.do("view", name="Learning").view
 
 
 def test_the_race_is_shown_arrival_by_arrival_up_to_each_verdict(tab):

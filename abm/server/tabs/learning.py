@@ -69,7 +69,7 @@ def _curves(live: Live, paying: dict[str, tuple[int, int, int]]) -> Markup:
         (step, first, last), paint = paying[rule], colour(list(curves).index(rule))
         chart.band([first, last], -np.inf, np.inf, paint, 0.1)
         chart.upright(step, paint)
-        words = f"{short(rule, 16)} pays from step {step:,} ({first:,} to {last:,})"
+        words = f"{short(rule, 13)} pays: {step:,} ({first:,} to {last:,})"
         chart.note(step, words, line)
     groups = f"{live.stats['trials']:,} groups"
     about = f"The mean of {groups}, shaded to two standard errors. Jump ahead to add more."
