@@ -69,7 +69,7 @@
             </select>
             <select v-if="c.kind === 'choice'" :data-key="c.key" :aria-label="c.label" :value="shown(c)"
                     @change="change(verb, c.key, $event.target.value)">
-              <option v-for="option in c.options" :key="option">{{ option }}</option>
+              <option v-for="option in c.options" :key="option" :value="option">{{ option }}</option>
             </select>
             <input v-if="c.low !== null" type="range" :data-slider="c.key" :aria-label="c.label"
                    :class="{ unset: shown(c) === '' }" :min="c.low" :max="c.high" :step="c.step" :value="shown(c)"

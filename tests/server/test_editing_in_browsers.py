@@ -102,7 +102,7 @@ def test_what_an_edit_hides_comes_back(page):
     page.pick("prior-and-costs")
     start = page.scenario
     page.drag("members.panel.count", 0.3, 0.1)
-    assert len(page.scenario["members"]["panel"]["sensitivity"]) < 3
+    assert page.scenario["members"]["panel"]["count"] < 5
     page.press("Undo")
     assert page.scenario == start
     page.press("Redo")
