@@ -40,11 +40,22 @@ def cli(capsys, monkeypatch, tmp_path):
     return call
 
 
+@pytest.fixture(scope="session")
+def program():
+    """The path of a browser or its driver. Without it a test is skipped, but not in CI."""
+
+    def found(name):
+        if not (path := shutil.which(name)):
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no {name} on PATH")
+        return path
+
+    return found
+
+
 # Playwright holds an event loop open, which must not outlast the tests that use it.
 @pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no chromium on PATH")
+def browser(program):
+    chromium = program("chromium")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

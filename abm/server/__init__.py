@@ -18,5 +18,5 @@ try:
         distribution(_package)
 except PackageNotFoundError:
     raise MissingExtra(
-        "the page needs the serve extra; install it with: pip install 'consensus-abm[serve]'"
+        'the page needs the serve extra; run pip install ".[serve]" in the project\'s folder'
     ) from None

@@ -1,6 +1,5 @@
 import os
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -79,25 +78,3 @@ def start_server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def server(start_server):
     return start_server()
-
-
-@pytest.fixture(scope="session")
-def program():
-    """The path of a browser or its driver. Without it a test is skipped, but not in CI."""
-
-    def found(name):
-        if not (path := shutil.which(name)):
-            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no {name} on PATH")
-        return path
-
-    return found
-
-
-# Playwright holds an event loop open, which must not outlast the tests that use it.
-@pytest.fixture(scope="module")
-def browser(program):
-    chromium = program("chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
