@@ -11,10 +11,11 @@ from numba import uint64
 
 import abm
 from abm.numerics.kernels import uniform
-from benchmarks.harness import race, seconds
+from benchmarks.harness import Row, duration, race, seconds
 from benchmarks.plain_mesa import PlainGroup
 
 VOTES = 10**9
+GAUSSIAN = {"count": 11, "sensor": "gaussian"}
 
 
 def plain_mesa(accuracy, trials):
@@ -103,10 +104,38 @@ def compare(members):
         yield race(f"a vote, {members} members", name, ours, theirs, target)
 
 
+class Own(abm.Member):
+    """A user's member that changes nothing, and so shows what the ballot cache saves."""
+
+    def weigh(self, rule):
+        return super().weigh(rule)
+
+
+def own_members(members):
+    usual = scenario_of(np.linspace(0.5, 0.7, members))
+    own, votes = usual.with_changes({"members.all.agent": Own}), VOTES // 5
+    times = (
+        seconds(lambda each=each: abm.run(each, trials=votes // members, workers=1)) / votes
+        for each in (usual, own)
+    )
+    return race(f"a vote, {members} members", "a subclass of `Member`", *times, "none")
+
+
 def measure(options):
     yield from compare(25)
     yield from compare(100)
+    yield own_members(100)
     scenario = scenario_of(np.linspace(0.5, 0.7, 1001))
     exact = seconds(lambda: abm.run(scenario, exact=True))
     sampled = seconds(lambda: abm.run(scenario, trials=10**6, workers=1)) - exact
     yield race("exact loss, 1,001 unlike members", "our million trials", exact, sampled, "1×")
+    drawn = {"distribution": "uniform", "low": 0.2, "high": 1}
+    for work, correlation, cohort in (
+        ("10,001 like members", 0, {"count": 10_001, "accuracy": 0.51}),
+        ("101 correlated members", 0.3, {"count": 101, "accuracy": 0.6}),
+        ("11 correlated `gaussian` members with drawn d′", 0.3, GAUSSIAN | {"d_prime": drawn}),
+    ):
+        table = {"rules": ["confidence"], "world": {"correlation": correlation}}
+        group = abm.load(table | {"members": {"all": cohort}})
+        time = seconds(lambda group=group: abm.run(group, exact=True))
+        yield Row(f"exact loss, {work}", "–", duration(time), "–", None, "")

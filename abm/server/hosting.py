@@ -61,7 +61,7 @@ def _scripts_folder() -> Path:
 
 
 def _missing(package: str) -> InputError:
-    cure = "install consensus-abm[serve] again, in a new environment"
+    cure = "install the project with its serve extra again, in a new environment"
     return InputError(f"the page would be blank, as scripts of {package} are missing; {cure}")
 
 

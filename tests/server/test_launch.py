@@ -96,7 +96,7 @@ main()
 """
     finished = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert finished.returncode == 2 and "Traceback" not in finished.stderr
-    assert "pip install '.[serve]'" in finished.stderr
+    assert 'pip install ".[serve]"' in finished.stderr
 
 
 def test_a_notebook_gets_a_widget_and_is_told_not_to_serve():
