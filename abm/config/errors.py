@@ -1,7 +1,7 @@
 """What we tell users when their input cannot be used."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -96,5 +96,24 @@ def counted(count: int, noun: str) -> str:
 
 def some(names: list[str]) -> str:
     """A few names for a message."""
-    shown = ", ".join(f"{name!r:.40}" for name in names[:8])
+    shown = ", ".join(map(repr, shortened([str(name) for name in names[:8]], 60)))
     return shown + (f" and {len(names) - 8:,} more" if names[8:] else "")
+
+
+def shortened(names: Sequence[str], most: int) -> list[str]:
+    """Names of at most about so many characters. Those that differ still do."""
+    half = (most - 1) // 2
+    short = {x: x if len(x) <= most else f"{x[:half]}…{x[-half:]}" for x in names}
+    alike: dict[str, list[str]] = {}
+    for name, text in short.items():
+        alike.setdefault(text, []).append(name)
+    for text, group in alike.items():
+        if len(group) == 1:
+            continue
+        agree = [len(set(letters)) == 1 for letters in zip(*group, strict=False)]
+        start = max([*agree, False].index(False) - half, 0)
+        middles = [f"…{name[start : start + 2 * half]}…" for name in group]
+        if len(set(middles) - set(short.values())) < len(group):
+            middles = [f"{text} ({number})" for number in range(1, len(group) + 1)]
+        short |= dict(zip(group, middles, strict=True))
+    return [short[name] for name in names]

@@ -68,8 +68,7 @@ class Repeat:
         options = {name: value for name, value in options.items() if value is not None}
         paths = {name: _paths(table) for name, table in tables.items() if table is not None}
         if all(paths.values()):
-            read = in_words([path for each in paths.values() for path in each])
-            remark = f"It read {read}, of which this folder has no copy. Run it where you did."
+            remark = "This folder has no copy of the tables, so run it from where it first ran."
             return cls({}, in_a_shell(command, *paths.pop("votes", ()), **paths, **options), remark)
         arguments = [f"{name}={name}" for name in paths]
         arguments += [f"{name}={value!r}" for name, value in options.items()]
@@ -118,6 +117,11 @@ def _as_typed(value: Any) -> list[str]:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return [str(each) for each in value]
     return ["" if value is None else str(value)]
+
+
+def table_name(table: Any) -> str:
+    """What a report calls a table that was read."""
+    return in_words(_paths(table) or ["a table given in Python"])
 
 
 def _paths(table: Any) -> list[str]:

@@ -8,13 +8,16 @@ import numpy as np
 from abm import validity
 from abm.engine.sampling import Blocks, Observer, Sampler
 from abm.interaction import Deliberation, Learning
-from abm.numerics.arrays import Floats, Values
+from abm.numerics.arrays import Floats
 from abm.pools import Sum
 from abm.rules import LogOdds, Quorum
 from abm.scenario.definition import Scenario
 
 if TYPE_CHECKING:
+    from abm.agents import Member
     from abm.model import GroupModel
+
+_MOST_BANDS, _FEWEST_IN_A_BAND = 60, 200
 
 
 class _Weights(Observer):
@@ -28,9 +31,7 @@ class _Weights(Observer):
             voters = [member for member in model.members if label in member.ballots]
             if voters and isinstance(model.pools[label], Sum) and not isinstance(rule, Quorum):
                 shown = voters[:: -(-len(voters) // 2000)]
-                accuracies = [member.skill.accuracy(model.task.prior) for member in shown]
-                weights = [member.ballots[label] * member.opinion.vote for member in shown]
-                self.points[label] = _points(accuracies, weights)
+                self.points[label] = _points(shown, label, model.task.prior)
 
 
 def weights_by_rule(scenario: Scenario) -> dict[str, Floats]:
@@ -48,12 +49,17 @@ def weights_by_rule(scenario: Scenario) -> dict[str, Floats]:
     return observer.points
 
 
-def _points(accuracies: list[Values], weights: list[Floats]) -> Floats:
-    """The mean weight of a fixed member, and a sample for one whose accuracy is drawn."""
-    kept, points = max(1, 600 // len(weights)), list[tuple[float, float]]()
-    for accuracy, weight in zip(accuracies, weights, strict=True):
-        if isinstance(accuracy, np.ndarray) and accuracy.ndim:
-            points += zip(accuracy[:kept], weight, strict=False)
+def _points(members: "list[Member]", rule: str, prior: float) -> Floats:
+    """The mean weight of each fixed member, and of a drawn cohort in bands of like accuracy."""
+    points, drawn = [], dict[str, list[Floats]]()
+    for member in members:
+        accuracy, weight = member.skill.accuracy(prior), member.ballots[rule] * member.opinion.vote
+        if np.ndim(accuracy):
+            drawn.setdefault(member.cohort, []).append(np.column_stack([accuracy, weight]))
         else:
-            points.append((float(accuracy), weight.mean()))
+            points.append((accuracy, weight.mean()))
+    for parts in drawn.values():
+        pairs = np.concatenate(parts)
+        bands = min(max(len(pairs) // _FEWEST_IN_A_BAND, 1), _MOST_BANDS)
+        points += [x.mean(axis=0) for x in np.array_split(pairs[pairs[:, 0].argsort()], bands)]
     return np.array(points)

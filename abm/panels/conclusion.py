@@ -47,9 +47,12 @@ def conclusion(votes: Votes, comparison: Comparison) -> str:
     rival = max(unbeaten or SIMPLE, key=lambda each: round(gaps[each].mean, 12))
     theirs = f"{comparison.ranking[rival]['loss']:.3g}"
     if unbeaten:
+        said = f"Nothing beats the simple choice, {rival} ({theirs}), beyond noise."
+        if stats["loss"] <= comparison.ranking[rival]["loss"]:
+            return f"{said} The safest bet is {rule}; expect {expect}."
         return (
-            f"Nothing beats the simple choice, {rival} ({theirs}), beyond noise. "
-            f"The safest bet is {rule}; expect {expect}."
+            f"{said} On these cases {rule} did worse, but not so clearly as to overturn it as the "
+            f"default; with it, expect {expect}."
         )
     return f"Use {rule}. Expect {expect}, which beats the best simple choice, {rival} ({theirs})."
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from abm.config.errors import InputError, some
-from abm.experiments.repeat import Repeat
+from abm.config.errors import InputError, in_words, some
+from abm.experiments.repeat import Repeat, table_name
 from abm.panels import keeping
 from abm.panels.budget import Budget, whole_number
 from abm.panels.checking import Checking
@@ -114,8 +114,18 @@ def fit(
     }
     asked |= {"check": check, "seed": seed or None}
     asked |= {name: value for name, value in vars(options).items() if value}
-    repeat = Repeat.of_tables("fit", {"votes": votes, "truth": truth, "prices": prices}, **asked)
-    return replace(fit_table(read, costs, budget, seed), repeat=repeat)
+    tables = {"votes": votes, "truth": truth, "prices": prices}
+    repeat = Repeat.of_tables("fit", tables, **asked)
+    found = fit_table(read, costs, budget, seed)
+    return replace(found, origin=_origin(tables, options), repeat=repeat)
+
+
+def _origin(tables: Mapping[str, Any], options: Options) -> str:
+    read = [f"the {name} from {table_name(x)}" for name, x in tables.items() if x is not None]
+    said = f"It read {in_words(read)}."
+    for header, values in options.where.items():
+        said += f" Only rows whose {header} is {' or '.join(values)} were read."
+    return said
 
 
 def fit_table(read: VoteTable, costs: Costs, budget: Budget, seed: int) -> FitResult:

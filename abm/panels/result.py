@@ -49,8 +49,8 @@ class FitResult(Result):
         What dealt the cases into folds.
     budget, choice
         What was asked about money, and the members chosen, if any were to be.
-    repeat
-        The command that gets it again.
+    origin, repeat
+        What was read, in words, and the command that gets this again.
 
     Examples
     --------
@@ -66,6 +66,7 @@ class FitResult(Result):
     seed: int
     budget: Budget
     choice: Kept | None
+    origin: str = ""
     repeat: Repeat = field(default_factory=Repeat)
 
     @property
@@ -253,7 +254,7 @@ class FitResult(Result):
 
     def _report_page(self) -> Page:
         data = self.to_dict()
-        return views.report(data, self.table.source, costs_in_words(data["loss"]))
+        return views.report(data, self.origin, costs_in_words(data["loss"]))
 
     def _repeat(self) -> Repeat:
         return self.repeat

@@ -57,9 +57,10 @@ def curves(results: Results, grid: Grid, column: str, title: str, by_rule: bool)
     if not by_rule:
         rows, style = {"": min(rows.values())}, {"": {"color": GREY, "marker": "o"}}
     caption = f"The {column_name(column)}, against the {scale.name}."
-    if np.any(band[1] > band[0]):
+    sampled = results.table["trials"].any()
+    if sampled and np.any(band[1] > band[0]):
         caption += f" {'Bars' if scale.numbers is None else 'Bands'} are 95% intervals."
-    if column == "loss" and results.table["trials"].any() and results.standings.exact.any():
+    if column == "loss" and sampled and results.standings.exact.any():
         caption += " These losses are simulated, and differ by noise from the table's exact ones."
     if len(rows) > 1 and scale.numbers is not None:
         caption += f" {COINCIDING}"

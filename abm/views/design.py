@@ -6,6 +6,7 @@ from abm.views.drawing import (
     COINCIDING,
     add_legend,
     draw_curves,
+    figure,
     log_scale,
     panels,
     room,
@@ -152,9 +153,11 @@ def course(data: Data, table: "pd.DataFrame") -> "Figure":
             "so the curve is rougher there."
         )
     title = _question(data, key_in_words(key))
-    plot, every = panels(caption, title, [""] * len(shown), columns=2)
     if table.empty:
+        plot = figure("There is nothing to draw.", 7, 1.5, title)
+        plot.text(0.5, 0.4, "No value could be tried; the table says why.", ha="center")
         return plot
+    plot, every = panels(caption, title, [""] * len(shown), columns=2)
     table = table.astype({"power": float, "false_alarm_rate": float})
     total = table["loss"] + (data["member_cost"] or 0) * table["members"]
     table = table.assign(total_cost=total, miss_rate=1 - table["power"])
@@ -169,11 +172,11 @@ def course(data: Data, table: "pd.DataFrame") -> "Figure":
                     rows[column] + rows[end] - rows["loss"] for end in ("loss_low", "loss_high")
                 )
                 axes.fill_between(rows[key], *ends, color=colour, alpha=0.15, linewidth=0)
-            if answer["value"] is not None:
+            if answer["value"] is not None and not answer.get("flat"):
                 (at,) = rows[column][rows[key] == answer["value"]]
                 low, high = answer["value_interval"]
                 axes.hlines(at, low, rows[key].max() if high is None else high, colour, lw=3)
-                size = (14, 10, 6)[len(answers) % 3]  # so that equal answers show as rings
+                size = (15, 11, 7.5)[len(answers) % 3]  # so that equal answers show as rings
                 axes.plot(answer["value"], at, "o", color=colour, ms=size, zorder=3, gid=rule)
                 answers.append(at)
         if target is not None:

@@ -28,7 +28,7 @@ POOLING = (
 
 
 def _percent(value: float) -> str:
-    return ">99.9%" if 0.9995 <= value < 1 else f"{100 * value:.3g}%"
+    return ">99.9%" if 0.9995 <= value < 1 - 1e-14 else f"{100 * value:.3g}%"
 
 
 def conclusions(data: Data) -> list[str]:
@@ -86,13 +86,14 @@ def _best(best: Data, sampled: bool) -> list[str]:
     doubt = f" ({interval(best['loss_interval'], digits - 1)})" if sampled else ""
     loses = f", which loses {number(best['loss'], digits)}{doubt} per decision"
     if best["bayes_factor"] == best["nominal_bayes_factor"]:
-        tried = ["No other did better, beyond noise."] if best["searched"] and sampled else []
+        held = "That is B at face value. On held-out cases no other did better, beyond noise."
+        tried = [held] if best["searched"] and sampled else []
         return [f"The best threshold is {where}{loses}.", *tried]
     nominal = (
         f"{cut(best['nominal_bayes_factor'])}, which loses {number(best['nominal_loss'], digits)}"
     )
     return [
-        f"The best threshold is {where}{loses}.",
+        f"The best threshold is {where}{loses}{' on held-out cases' if sampled else ''}.",
         f"Taking B at face value, it would be {nominal}.",
     ]
 
@@ -189,13 +190,15 @@ def draw_roc(axes: "Axes", data: Data) -> None:
     points = [*zip(curve["false_alarm_rate"], curve["power"], strict=True), *rings, (0, 0), (1, 1)]
     axes.plot(*np.transpose(sorted(points)), color=COLOURS[0])
     axes.plot(*np.transpose(rings), "o", color="k", markerfacecolor="w", clip_on=False, zorder=3)
-    written: list[tuple[float, float]] = []
+    levels: dict[tuple[float, float], list[str]] = {}
     for each, ring in zip(marked, rings, strict=True):
-        if all(abs(ring[1] - y) > 0.05 or abs(ring[0] - x) > 0.25 for x, y in written):
-            label = f"B = {each['bayes_factor']:g}"
-            offset = (7, -9 if ring[1] > 0.08 else 3)
-            axes.annotate(label, ring, offset, textcoords="offset points", size=9)
-            written.append(ring)
+        near = (x for x in levels if abs(ring[1] - x[1]) <= 0.06 and abs(ring[0] - x[0]) <= 0.3)
+        levels.setdefault(next(near, ring), []).append(f"{each['bayes_factor']:g}")
+    for ring, names in levels.items():
+        left = ring[0] > 0.6
+        offset = (-7 if left else 7, -11 if ring[1] > 0.08 else 3)
+        how: Any = {"textcoords": "offset points", "size": 9, "ha": "right" if left else "left"}
+        axes.annotate(f"B = {', '.join(names)}", ring, offset, **how)
     axes.set(xlabel="false-alarm rate", ylabel="power", xlim=(-0.02, 1), ylim=(0, 1.02))
 
 
@@ -210,7 +213,7 @@ def overview(data: Data) -> "Figure":
     plot = figure(caption, 9, 6.6, data["title"])
     (spread, roc), (ppp, benefit) = plot.subplots(2, 2)
     draw_histogram(spread, data["histogram"], {state: f"when {state}" for state in STATES})
-    spread.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    spread.legend(loc="lower center", bbox_to_anchor=(0.5, 1))
     draw_roc(roc, data)
     curve = data["curve"]
     for axes, key in ((ppp, "ppp"), (benefit, "benefit")):
@@ -221,5 +224,7 @@ def overview(data: Data) -> "Figure":
     benefit.axhline(0, color="0.6", linewidth=0.7, linestyle=":")
     for axes in (spread, ppp, benefit):
         mark_categories(axes)
-    plot.supxlabel("Upright lines mark B = 1, 3.2, 10 and 100.", fontsize=9, color="0.3")
+    plot.supxlabel(
+        "Upright lines mark B = 1, 3.2, 10 and 100, where in range.", fontsize=9, color="0.3"
+    )
     return plot

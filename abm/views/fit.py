@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from abm.config.errors import counted, in_words, some
+from abm.config.errors import counted, in_words, shortened, some
 from abm.views import spending, terms
-from abm.views.names import shortened
 from abm.views.page import Aside, Heading, Page, Part, Plot, Table, Terms, interval, number
 
 Data = dict[str, Any]
@@ -16,7 +15,7 @@ _BASES = {
 }
 _FLAGS = {
     "below chance": "These do worse than a coin, so check that they understood the task or that "
-    "their labels are not swapped. Weighted rules turn such votes round, and majority does not",
+    "their labels are not swapped. Majority counts such votes like any other",
     "always yes": "These never say no, so their votes tell little",
     "always no": "These never say yes, so their votes tell little",
     "copy": "These repeat another member, so they add little and would sway a majority",
@@ -61,22 +60,21 @@ def page(data: Data) -> Page:
     return Page("Fitted panel", parts, data["conclusion"])
 
 
-def report(data: Data, source: str, costs: str) -> Page:
+def report(data: Data, origin: str, costs: str) -> Page:
     """What to do and whom to look at, and then the grounds."""
     members = _flagged_first(data["panel"])[:_IN_A_REPORT]
     flagged = [each for each in members if each["flag"]]
     others = members[len(flagged) :]
-    rule = data["recommended"]
     parts: list[Part] = [
         Heading("What to do"),
-        Terms({f"Use {rule}": terms.RULES[rule]}),
+        Terms(_advice(data)),
         "To decide new cases, run “abm decide panel.json NEW-VOTES.csv” in this report's folder.",
         *spending.checking(data, _MOST_NAMED),
         Heading("Whom to look at"),
         *_best(data),
         *_flags(data["panel"]),
         Heading("The panel and its task"),
-        f"Members answered yes or no about each case. The votes are from {source}. {_counts(data)}",
+        f"Members answered yes or no about each case. {origin} {_counts(data)}",
         f"{costs} {_prevalence(data)}",
         *data["notes"],
         Heading("How the rules compare"),
@@ -105,6 +103,21 @@ def report(data: Data, source: str, costs: str) -> Page:
         Terms({rule: terms.RULES[rule] for rule in data["rules"]}),
     ]
     return Page("Fitted panel", parts, data["conclusion"])
+
+
+def _advice(data: Data) -> dict[str, str]:
+    rule = data["recommended"]
+    advice = {f"Use {rule}": terms.RULES[rule]}
+    if data.get("kept"):
+        advice = {"Ask only": f"{in_words(data['kept'])}."} | advice
+    elif "kept" in data:
+        advice = {"Ask nobody": "Give every case the answer that the prevalence and costs favour."}
+    if referral := data.get("referral"):
+        advice["Refer"] = (
+            f"Send about {referral['share']:.1%} of cases to the expert: those that “abm decide” "
+            "marks in its column “refer”."
+        )
+    return advice
 
 
 def _counts(data: Data) -> str:

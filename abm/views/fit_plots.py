@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from abm.config.errors import shortened
 from abm.views import spending
 from abm.views.drawing import add_legend, figure, name_rows
 from abm.views.fit import Data, basis, named
-from abm.views.names import inches, shortened
+from abm.views.names import inches
 from abm.views.page import printable
 from abm.views.style import GREY, looks, styled
 

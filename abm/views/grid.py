@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from abm.config.errors import shortened
 from abm.numerics.standings import Standings
 from abm.views.drawing import LINE
-from abm.views.names import key_in_words, shortened, word, wrapped
+from abm.views.names import key_in_words, word, wrapped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,14 +67,22 @@ def label(value: Any, digits: int = 6) -> str:
     """A swept value."""
     if not isinstance(value, float):
         return "–" if value is None else str(value)
-    return f"{value:.{max(digits, 12) if 0.999999 < value < 1 else digits}g}"  # never a false 1
+    digits = max(digits, 12) if 0.999999 < value < 1 else digits  # never a false 1
+    return f"{float(f'{value:.{digits}g}'):.{max(digits, 6)}g}"
 
 
 def labels(values: Sequence[Any], digits: int = 6) -> list[str]:
     """Short enough for a title, with as many more digits as it takes to tell them apart."""
     while len({label(x, digits) for x in values}) < len({label(x, 17) for x in values}):
         digits += 1
-    return shortened([label(value, digits) for value in values], 60)
+    return shortened([_unquoted(label(value, digits)) for value in values], 60)
+
+
+def _unquoted(text: str) -> str:
+    """A swept table or list is saved as JSON."""
+    if not text.startswith(("{", "[")):
+        return text
+    return text.replace('": ', " ").replace('"', "").removeprefix("{").removesuffix("}")
 
 
 def evenly(count: int, most: int) -> list[int]:

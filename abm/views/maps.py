@@ -7,7 +7,7 @@ import numpy as np
 from abm.views.drawing import add_legend, log_ticks, name_columns, name_sides, panels, room
 from abm.views.grid import Grid, Results, Scale, column_name, labels
 from abm.views.names import inches, wrapped
-from abm.views.style import looks, styled
+from abm.views.style import colour_of_no_rule, looks, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,7 +83,9 @@ def _by_rule(
     }
     if any(np.isnan(image).any() for image in images.values()):
         caption += " Grey cells have no figure."
-    columns = len(rules) if len(facets) > 1 and 1 < len(rules) < 5 else 3
+    columns = 4 if len(images) > 12 else 3
+    if len(facets) > 1 and len(rules) in (2, 3, 4):  # so that a column shows one rule
+        columns = 4 if len(images) > 6 and len(rules) == 2 else len(rules)
     drawn = _maps(grid, images, title + note, caption, columns, **look)
     plot = drawn.figure
     shown = [(rule, places) for places in facets.values() for rule in rules]
@@ -140,9 +142,11 @@ def winner(results: Results, grid: Grid) -> "Figure":
             names[place] = "all equal" if teams[place].all() else " = ".join(won)
     ties = [place for place in names if teams[place].sum() > 1]
     names |= dict.fromkeys(ties[_MOST_TIES:], "other ties")
-    # A tie is given a colour that no rule has.
-    style, palette = looks([*results.rules, *names.values()]), np.zeros((len(teams), 4))
-    marks = {name: Patch(color=style[name]["color"]) for name in names.values()}
+    colours = {rule: look["color"] for rule, look in looks(results.rules).items()}
+    for number, place in enumerate(ties):
+        colours.setdefault(names[place], colour_of_no_rule(number, len(results.rules)))
+    marks = {name: Patch(color=colours[name]) for name in names.values()}
+    palette = np.zeros((len(teams), 4))
     for place, name in names.items():
         palette[place] = marks[name].get_facecolor()
     images = {facet: palette[team.ravel()][places] for facet, places in facets.items()}

@@ -1,6 +1,5 @@
-"""Keys and users' names as a reader should see them: in words, whole or at least unlike."""
+"""Keys and users' names as a reader should see them: in words, and wrapped to fit."""
 
-from collections.abc import Sequence
 from textwrap import fill
 from unicodedata import east_asian_width
 
@@ -71,7 +70,7 @@ def _of_members(parts: list[str]) -> str:
     *name, last = parts
     name = [name[0].replace("_", " "), *name[1:]] if name else []
     if not name:
-        return last
+        return f"make-up of {last}"
     if as_key(last) == "count":
         return f"{'number' if name[-1].endswith('s') else 'size'} of {'.'.join(name)}"
     if name[1:] and last.isdigit():
@@ -80,25 +79,6 @@ def _of_members(parts: list[str]) -> str:
         trait = _OF_A_DISTRIBUTION[as_key(last)].format(word(name[-1]))
         return f"{trait} of {'.'.join(name[:-1])}"
     return f"{word(last)} of {'.'.join(name)}"
-
-
-def shortened(names: Sequence[str], most: int) -> list[str]:
-    """Names of at most about so many characters. Those that differ still do."""
-    half = (most - 1) // 2
-    short = {x: x if len(x) <= most else f"{x[:half]}…{x[-half:]}" for x in names}
-    alike: dict[str, list[str]] = {}
-    for name, text in short.items():
-        alike.setdefault(text, []).append(name)
-    for text, group in alike.items():
-        if len(group) == 1:
-            continue
-        agree = [len(set(letters)) == 1 for letters in zip(*group, strict=False)]
-        start = max([*agree, False].index(False) - half, 0)
-        middles = [f"…{name[start : start + 2 * half]}…" for name in group]
-        if len(set(middles) - set(short.values())) < len(group):
-            middles = [f"{text} ({number})" for number in range(1, len(group) + 1)]
-        short |= dict(zip(group, middles, strict=True))
-    return [short[name] for name in names]
 
 
 def inches(text: str, size: float = 10) -> float:

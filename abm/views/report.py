@@ -12,7 +12,7 @@ from abm.config.errors import remark
 from abm.io import files
 from abm.views import fonts, terms
 from abm.views.page import Aside, Heading, Page, Part, Plot, Table, Terms
-from abm.views.paper import is_long, sheets
+from abm.views.paper import is_long, sheets, wrapping
 from abm.views.style import styled
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def render_report(
     if lacking:
         remark(
             f"No font here has {''.join(sorted(lacking)):.20}, so PNG and PDF plots show boxes, "
-            "though the report and SVG need not. Install one, such as Noto Sans CJK."
+            "though the report and SVG need not. Install a Noto font that has them."
         )
     parts = _placed(page.parts, plots, pictures)
     words = " ".join([page.conclusion, *(text for part in parts for text in _words(part))])
@@ -112,6 +112,6 @@ def _render(template: str, **values: Any) -> str:
     from jinja2 import Environment, PackageLoader
 
     templates = Environment(loader=PackageLoader("abm.views"), autoescape=True, trim_blocks=True)
-    templates.globals |= {"sheets": sheets, "is_long": is_long}
+    templates.globals |= {"sheets": sheets, "is_long": is_long, "wrapping": wrapping}
     templates.filters["kind"] = lambda part: type(part).__name__
     return templates.get_template(template).render(**values)

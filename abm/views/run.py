@@ -122,7 +122,8 @@ def weights_against_accuracy(points: dict[str, np.ndarray], rules: list[str]) ->
     """One panel for each rule that sums ballots, from rows of (accuracy, weight)."""
     caption = (
         "The weight that each rule gives a member's vote, against how often that member is right. "
-        "Like members share a dot, and a negative weight turns a vote round."
+        "It is a mean over simulated decisions, and members who are alike share a dot. A negative "
+        "weight turns a vote round."
     )
     if left_out := [rule for rule in rules if rule not in points]:
         caption += (
@@ -136,7 +137,7 @@ def weights_against_accuracy(points: dict[str, np.ndarray], rules: list[str]) ->
     for place, (rule, each) in enumerate(points.items(), 1):
         axes, certain = plot.add_subplot(rows, columns, place), ~np.isfinite(each[:, 1])
         axes.axhline(0, color="0.75", linewidth=0.8)
-        dots: Any = {"markersize": 5 if len(each) < 50 else 2, "label": rule}
+        dots: Any = {"markersize": 5 if len(each) < 50 else 3, "label": rule}
         axes.plot(*each[~certain].T, "o", color=style[rule]["color"], **dots)
         for accuracy, weight in np.unique(each[certain], axis=0)[:20]:
             where = (accuracy, 0.92 if weight > 0 else 0.02)

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abm.config.errors import counted, some
+from abm.config.errors import counted, shortened, some
 from abm.views.drawing import add_legend, figure
-from abm.views.names import shortened
 from abm.views.page import Table, interval, number
 from abm.views.style import GREY, styled
 

@@ -29,6 +29,7 @@ _USUAL_RULES = (
 )
 
 _STYLE = {
+    "axes.formatter.useoffset": False,  # or a prior of 0.50001 would read 1
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 11,
@@ -70,6 +71,11 @@ def looks(rules: Iterable[str]) -> dict[str, dict[str, Any]]:
         rule: {"color": _colour(place), "marker": _MARKERS[place % len(_MARKERS)]}
         for rule, place in places.items()
     }
+
+
+def colour_of_no_rule(number: int, rules: int) -> str:
+    """One of a series that `looks` gives to none of so many rules, nor to any usual one."""
+    return _colour(len(COLOURS) + rules + number)
 
 
 def _colour(place: int) -> str:

@@ -1,5 +1,6 @@
 """The tables of `abm sweep`, and the choice of plots to suit its axes."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -89,21 +90,24 @@ def page(about: Data, table: "pd.DataFrame") -> Page:
     return Page(about["title"] or "Sweep", parts, conclusion.strip())
 
 
-def varied(about: Data) -> Table:
-    """What the sweep changes from one point to the next."""
+def varied(about: Data, usual: Callable[[str], str]) -> Table:
+    """What the sweep changes from one point to the next. `usual` gives a key's own value."""
     rows = []
-    for axis in about["axes"]:
+    for number_of_axis, axis in enumerate(about["axes"], 1):
         for place, key in enumerate(axis["keys"]):
             values = labels([row[place] for row in axis["values"]])
+            values = [f"– (that is, {usual(key)})" if x == "–" else x for x in values]
             if len(values) > 12:
                 values = [*values[:3], "…", f"{values[-1]} ({len(values):,} values)"]
             if axis.get("span"):
                 values = [" to ".join(labels(axis["span"]))]
-            rows.append([key_in_words(key), key, ", ".join(values) or "sampled"])
-    how = "Each combination of these is a point; settings that share an axis move together."
+            rows.append(
+                [key_in_words(key), key, str(number_of_axis), "; ".join(values) or "sampled"]
+            )
+    how = "Each combination of the axes' values is a point. Settings on one axis move together."
     if about["samples"]:
         how = f"The points are a sample of these, by the {about['design']} design."
-    return Table(["varied", "key", "values"], rows, how)
+    return Table(["varied", "key", "axis", "values"], rows, how)
 
 
 def _method(about: Data, results: Results) -> str:
@@ -152,7 +156,7 @@ def _conclusion(results: Results, best: np.ndarray, clear: np.ndarray) -> str:
     unsure = int(np.sum(best[wins.argmax()] & ~clear))
     noise = f"; at {unsure:,} of those the lead may be noise" if unsure else ""
     where = f"{wins.max():,} of {best.any(axis=0).sum():,} points"
-    who = " and ".join(leaders) if len(leaders) < 4 else f"{leaders[0]} and {len(leaders) - 1} more"
+    who = in_words(leaders) if len(leaders) < 4 else f"{leaders[0]} and {len(leaders) - 1} more"
     return f"{who} lost least, or tied, at {where}{noise}."
 
 

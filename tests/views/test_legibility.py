@@ -17,10 +17,10 @@ from matplotlib.transforms import Bbox
 from support import group
 
 import abm
-from abm.config.errors import Remark
+from abm.config.errors import Remark, shortened
 from abm.views import fonts
 from abm.views.grid import labels
-from abm.views.names import key_in_words, shortened
+from abm.views.names import key_in_words
 from abm.views.style import looks
 
 LONG = "the standing committee on radiological protection, in its {} year of meeting together"

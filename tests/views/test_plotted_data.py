@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binom, norm
-from support import Unsolved, group, line
+from scipy.stats import binom, foldnorm, norm
+from support import SIGMAS, Unsolved, group, line
 
 import abm
 
@@ -42,6 +42,14 @@ def test_weights_are_plotted_against_accuracy():
         "linear": [0.4, -0.1],
     }.items():
         assert line(panels[rule], rule) == pytest.approx(np.transpose([[0.9, 0.4], weights]))
+
+
+def test_the_weight_of_a_drawn_graded_member_is_a_mean():
+    d_prime = {"distribution": "uniform", "low": 0.999, "high": 1.001}
+    scenario = group(["confidence"], count=3, sensor="gaussian", d_prime=d_prime)
+    weights = line(abm.run(scenario, exact=True).plots()["weights"].axes[0], "confidence")[:, 1]
+    size = foldnorm(0.5)  # of an llr that is normal, with mean ½ and sd 1
+    assert weights == pytest.approx(size.mean(), abs=SIGMAS * size.std() / np.sqrt(200))
 
 
 def test_learning_curves_follow_each_rule_step_by_step():

@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from support import group
 import abm
 from abm.config.kinds import is_built_in
 from abm.views import terms
+from abm.views.paper import sheets
 
 
 def report_in(folder):
@@ -201,3 +204,63 @@ def test_on_a_phone_the_names_stay_in_view(browser, wide_reports):
             "td:first-child", "(cells) => cells.map((x) => x.getBoundingClientRect().toJSON())"
         )
         assert min(x["left"] for x in edges) >= 0 and max(x["right"] for x in edges) < 260
+
+
+OWN = """
+import abm
+from pydantic import Field
+
+class Dozer(abm.Member):
+    "Nods off at times."
+    kind = "dozer"
+
+class Stubborn(abm.Update):
+    "Keeps its own view."
+    kind = "stubborn"
+    threshold: float = Field(default=3, description="The lead that it ignores.")
+    def view(self, own, heard):
+        return own
+"""
+
+
+def test_a_sweep_explains_own_classes_and_swept_values_even_when_redrawn_without_them(tmp_path):
+    (tmp_path / "own.py").write_text(OWN)
+    changes = "--set=members.jurors.agent=dozer --set=rules=[{rule='evidence',threshold=2}]"
+    axes = "--vary=deliberation.update=stubborn,belief --set=deliberation.update=stubborn"
+    for command in (
+        f"sweep condorcet-jury --plugin=own.py {changes} {axes} --trials=9 --out=o",
+        "redraw o",
+    ):
+        subprocess.run([sys.executable, "-m", "abm", *command.split()], cwd=tmp_path, check=True)
+    report = report_in(tmp_path / "o")
+    meanings = {each.text: each.find_next("dd").text for each in report("dt")}
+    assert meanings["stubborn (update)"] == "Keeps its own view."
+    assert meanings["threshold (stubborn)"] == "The lead that it ignores."
+    assert {"threshold (evidence)", "belief (update)"} <= meanings.keys()
+    assert "Nods off at times." in report.tbody.text
+
+
+def test_rows_whose_names_are_too_wide_to_repeat_are_numbered():
+    table = abm.Table([f"a_long_heading_{x}" for x in range(9)], [list("123456789")] * 2, names=5)
+    parts = sheets(table)
+    assert [[row[0] for row in each.rows] for each in parts] == [["1", "2"]] * len(parts)
+    assert [name for each in parts for name in each.columns[1:]] == table.columns
+
+
+def test_a_report_says_which_part_of_its_input_it_is_about(tmp_path):
+    fitted = abm.fit(crowd().iloc[:, -4:].assign(site=[*"aab"] * 40), where={"site": "a"})
+    text = report_in(fitted.save(tmp_path / "fit")).text
+    assert "a table given in Python. Only rows whose site is a were read." in text
+    report = report_in(
+        abm.evidence("experts-and-novices", member="novices.2").save(tmp_path / "one")
+    )
+    assert report.h1.text.endswith("novices.2 alone") and "product of its" not in report.text
+
+
+def test_the_headline_tells_long_names_apart():
+    names = {
+        f"worker{x}": f"a model with a very long name, {'and more, ' * 5}prompt {x}" for x in (0, 1)
+    }
+    table = crowd()[["worker0", "worker1", "truth"]].rename(columns=names)
+    conclusion = abm.fit(table, keep=2).to_dict()["conclusion"]
+    assert "prompt 0'" in conclusion and "prompt 1'" in conclusion

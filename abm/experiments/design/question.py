@@ -305,7 +305,7 @@ class DesignResult(Result):
 
     def _report_page(self) -> Page:
         page = replace(self.page(), conclusion=views.conclusion(self.to_dict()))
-        return explained(page, Setting.of(self.scenario).varying([self.question["vary"]]))
+        return explained(page, Setting.of(self.scenario).varying({self.question["vary"]: ()}))
 
     def _repeat(self) -> Repeat:
         key, values = self.options["vary"], self.options["values"]

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from abm.experiments.evidence import calculated
 from abm.experiments.evidence.bayes_factors import JEFFREYS, BayesFactors
 from abm.experiments.evidence.pooled import gathered, pooling, sampler
 from abm.experiments.evidence.thresholds import analyse
-from abm.experiments.repeat import Repeat
+from abm.experiments.repeat import Repeat, table_name
 from abm.experiments.result import Result
 from abm.experiments.setting import Setting, costs_in_words, explained
 from abm.interaction import Learning
@@ -29,7 +28,7 @@ from abm.scenario.loading import ScenarioLike, load
 from abm.sensors import Sensor
 from abm.task import LARGEST_LOSS, Costs, Loss, Task
 from abm.views import evidence as views
-from abm.views.page import Aside, Heading, Page
+from abm.views.page import Aside, Heading, Page, Part
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -244,15 +243,24 @@ class EvidenceResult(Result):
     def _report_page(self) -> Page:
         page = self.page()
         if self.scenario:
-            return explained(page, Setting.of(self.scenario), (), Aside(views.POOLING))
-        task, source = _task_of_samples(self.options.get("changes")), self.options.get("samples")
-        name = source if isinstance(source, str | Path) else "a table given in Python"
-        said = (
-            f"Each row of {name} gives a case's true state and its Bayes factor. The prior, the "
-            f"chance that yes is the right answer, is taken as {task.prior:.6g}, whatever the "
-            "table's own share. " + costs_in_words(task.loss.to_dict())
-        )
-        return replace(page, parts=[Heading("The data and the task"), Aside(said), *page.parts])
+            if member := self.options.get("member"):
+                page = replace(page, title=f"{page.title}: {member} alone")
+            whose = (
+                f"This report is on the evidence of {member} alone." if member else views.POOLING
+            )
+            return explained(page, Setting.of(self.scenario), (), Aside(whose))
+        task, given = _task_of_samples(self.options.get("changes")), self.options
+        source = table_name(given.get("samples"))
+        said = [f"Each row of {source} gives a case's true state and its Bayes factor."]
+        read = {"column": "column of values", "scale": "scale", "positive": "positive state"}
+        said += [f"Its {name} is {given[key]}." for key, name in read.items() if given.get(key)]
+        said += [
+            f"The prior, the chance that yes is the right answer, is taken as {task.prior:.6g}, "
+            "whatever the table's own share.",
+            costs_in_words(task.loss.to_dict()),
+        ]
+        parts: list[Part] = [Heading("The data and the task"), Aside(" ".join(said)), *page.parts]
+        return replace(page, parts=parts)
 
     def _repeat(self) -> Repeat:
         if self.scenario:

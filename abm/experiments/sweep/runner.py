@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from abm.config.errors import InputError, remark
 from abm.config.settings import Settings, fields_of
 from abm.engine.parallel import Progress, as_finished
+from abm.experiments import descriptions
 from abm.experiments.repeat import Repeat
 from abm.experiments.result import Formats, formats
 from abm.experiments.run import remark_on_sampling
@@ -218,6 +219,7 @@ class _SweepRun:
             "axes": axes,
             "scenario": _as_json(base.to_dict(resolved=True)),
             "origin": origin(base),
+            "descriptions": descriptions.of_classes(self.runner.classes),
             "plugins": self.identity["plug-ins"],
             "repeat": {
                 "command": self.repeat.command,

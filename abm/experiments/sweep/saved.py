@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from abm.config.errors import InputError
+from abm.experiments import descriptions
 from abm.experiments.repeat import SCENARIO, Repeat
 from abm.experiments.result import Formats, Result, formats
 from abm.experiments.setting import Setting, explained
@@ -89,13 +91,16 @@ class SweepResult(Result):
 
     def _report_page(self) -> Page:
         about = self.about
-        setting = Setting(about["scenario"], about.get("origin", "")).varying(_keys(about))
-        for axis in about["axes"]:
-            if "rules" in axis["keys"]:
-                cells = (str(row[axis["keys"].index("rules")]) for row in axis["values"])
-                setting.table["rules"] = [y for x in cells if x[0] == "[" for y in json.loads(x)]
+        classes = descriptions.of_all() | about.get("descriptions", {})
+        setting = Setting(about["scenario"], about.get("origin", ""), classes)
+        values = {
+            key: [_as_given(row[place]) for row in axis["values"]]
+            for axis in about["axes"]
+            for place, key in enumerate(axis["keys"])
+        }
         rules = [str(rule).removeprefix("'") for rule in self.table["rule"].unique()]
-        return explained(self.page(), setting, rules, views.varied(about))
+        varied = views.varied(about, setting.value_of)
+        return explained(self.page(), setting.varying(values), rules, varied)
 
     def _repeat(self) -> Repeat:
         recorded = self.about["repeat"]
@@ -147,6 +152,14 @@ def redraw(
     return replace(result, sources={x.name: x.read_bytes() for x in sources if x.is_file()}).draw(
         also
     )
+
+
+def _as_given(cell: Any) -> Any:
+    """A swept table or list is saved as JSON."""
+    with suppress(ValueError):
+        if isinstance(cell, str) and cell.startswith(("{", "[")):
+            return json.loads(cell)
+    return cell
 
 
 def _unrecorded_repeat(folder: Path, about: dict[str, Any]) -> dict[str, Any]:

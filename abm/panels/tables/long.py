@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.config.errors import some
 from abm.io.tables import NO, YES, Column, InputTable, as_word
-from abm.panels.tables.headers import Places, candidates, column_of, remarks, usual_roles
+from abm.panels.tables.headers import Places, candidates, column_of, locate, remarks, usual_roles
 from abm.panels.tables.layout import INDEX, Layout, constant
 from abm.panels.tables.options import Options, option
 
@@ -41,7 +41,8 @@ def long_layout(
     gold = table.find(f"{vote.name} gold")  # as CrowdFlower has it
     if gold is not None and "truth" not in {*places, *options.columns}:
         places, columns["truth"] = places | {"truth": (gold,)}, table[gold]
-    spare = sorted(set(range(len(table.names))).difference(*places.values()))
+    filters = (locate(table, header) for header in options.where)
+    spare = sorted(set(range(len(table.names))).difference(*places.values(), *filters))
     truth = (case, columns["truth"]) if "truth" in columns else None
     notes = remarks(table, columns, spare) + _rejected(table)
     headers = {role: each.name for role, each in columns.items()}
