@@ -183,7 +183,7 @@ class Setting:
                     found[f"{kind} ({family})"] = about["summary"]
                 for key in keys.keys() - {"name", "known"}:
                     if key in about["meanings"]:
-                        owner = "" if as_kind(key) == kind else f" ({kind})"
+                        owner = "" if kind == "accuracy" else f" ({kind})"
                         found[word(key) + owner] = about["meanings"][key]
                     elif family == "sensor" and key in of_cohorts:
                         found[word(key)] = of_cohorts[key]

@@ -122,7 +122,7 @@ def fit(
 
 def _origin(tables: Mapping[str, Any], options: Options) -> str:
     read = [f"the {name} from {table_name(x)}" for name, x in tables.items() if x is not None]
-    said = f"It read {in_words(read)}."
+    said = f"The fit read {in_words(read)}."
     for header, values in options.where.items():
         said += f" Only rows whose {header} is {' or '.join(values)} were read."
     return said

@@ -80,7 +80,7 @@ def name_sides(every: list[Any], across: str, up: str) -> None:
 def name_columns(every: list[Any], places: Sequence[float], labels: Sequence[str]) -> None:
     """Ticks along the bottom, turned if they would touch."""
     each = room(every[0]) / max(len(labels), 1)
-    labels = [wrapped(label, 2.2) for label in labels]
+    labels = [wrapped(label, each - 0.15 if each > 1.1 else 2.2) for label in labels]
     widest, turn = max(map(inches, labels), default=0), dict[str, Any]()
     if widest + 0.1 > each:
         lines = 1 + max(label.count("\n") for label in labels)
