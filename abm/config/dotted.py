@@ -1,5 +1,6 @@
 """Dotted keys, such as `members.novices.count`, into the tables of a scenario."""
 
+from collections.abc import Collection
 from copy import copy, deepcopy
 from typing import Any
 
@@ -10,8 +11,20 @@ from abm.config.kinds import as_kind
 from abm.config.settings import Settings, as_key
 
 
-def assign(table: Any, key: str, value: Any, parent: str = "", within_case: bool = False) -> None:
+def assign(table: dict[str, Any], key: str, value: Any) -> None:
     """Set a dotted key. Lists take a rule's name or a position from 1; names may hold dots."""
+    members = table.get("members")
+    _assign(table, key, value, members if isinstance(members, dict) else {})
+
+
+def _assign(
+    table: Any,
+    key: str,
+    value: Any,
+    cohorts: Collection[str],
+    parent: str = "",
+    within_case: bool = False,
+) -> None:
     if isinstance(table, list):
         places: dict[str, Any] = {str(i + 1): i for i in range(len(table))}
         if parent == "rules":
@@ -21,7 +34,8 @@ def assign(table: Any, key: str, value: Any, parent: str = "", within_case: bool
         places = {name: name for name in table}
     else:
         raise BadKey(key, f"'{parent}' is a single value, with no keys or items below it")
-    starts = [name for name in places if key == name or key.startswith(f"{name}.")]
+    names = [*places, *cohorts] if parent == "members" and within_case else places
+    starts = [name for name in names if key == name or key.startswith(f"{name}.")]
     head = max(starts, key=len) if starts else key.partition(".")[0]
     rest = key[len(head) + 1 :]
     spelt = next((x for x in (head, as_key(head), as_kind(head)) if x in places), None)
@@ -33,7 +47,7 @@ def assign(table: Any, key: str, value: Any, parent: str = "", within_case: bool
     if rest:
         table[place] = {} if spelt is None else _opened(table[place])
         below = str(place) if isinstance(table, dict) else head
-        assign(table[place], rest, value, below, within_case or parent == "cases")
+        _assign(table[place], rest, value, cohorts, below, within_case or parent == "cases")
     elif value is not None:
         table[place] = value.tolist() if isinstance(value, np.generic) else deepcopy(value)
     elif spelt is not None:

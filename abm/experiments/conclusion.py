@@ -17,6 +17,8 @@ def conclusion(rules: dict[str, Stats], decisions: int) -> str:
     winner, beaten = best[0], found.beaten[:, 0]
     lost = "would lose" if exact[best].all() else "lost"
     amount = f"{number(loss[winner], digits_for(found.loss.ravel()))} per decision"
+    if exact[winner] and rows[winner]["exact_error"]:
+        amount = f"≈{amount}"
     if len(names) == 1:
         return f"{names[0]} {lost} {amount}."
     if best.size == len(names):

@@ -20,7 +20,7 @@
     </button>
     <div class="pick">
       <select aria-label="scenario" :value="state.source" @change="ask('pick', { name: $event.target.value })">
-        <option v-for="name in state.sources" :key="name" :value="name">{{ name }}</option>
+        <option v-for="name in state.sources" :key="name" :value="name" :selected="name === state.source">{{ name }}</option>
       </select>
       <label>seed
         <input data-key="seed" :value="shown({ key: 'seed', value: state.seed })"

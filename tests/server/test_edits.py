@@ -143,3 +143,71 @@ def test_text_that_clashes_with_a_moved_control_changes_nothing(tab):
     before = page.set("members.experts.sensor", "gaussian").scenario
     page.do("apply", text=began.replace("0.9", "0.8"), began=began)
     assert "undo that move" in page.message and page.scenario == before
+
+
+@pytest.mark.parametrize(
+    ("key", "away", "back"),
+    [
+        ("deliberation", False, True),
+        ("cases", False, True),
+        ("deliberation.network.graph", "ring", "edges"),
+    ],
+)
+def test_a_new_name_reaches_what_is_hidden(tab, key, away, back):
+    page = tab(NAMED).set(key, away).set("rename:a", "z").set(key, back)
+    assert not page.message and meaning(page) == meaning(tab(NAMED).set("rename:a", "z"))
+
+
+def test_a_hidden_table_that_no_longer_fits_is_not_replaced(tab):
+    page = tab(NAMED).set("deliberation", False).set("members.b.count", "1")
+    assert "no longer fits" in page.set("deliberation", True).message
+    page.set("members.b.count", "2").set("deliberation", True)
+    assert len(page.scenario.deliberation.network.edges) == 3
+
+
+def test_numbered_links_keep_their_members_when_a_count_changes(tab):
+    edges = tab(NAMED).set("members.a.count", "4").scenario.deliberation.network.edges
+    assert [list(each) for each in edges] == [["a.1", "b.1"], ["a.2", "b.2"], ["b.1", "b.2"]]
+
+
+@pytest.mark.parametrize(
+    ("key", "values"), [("count", ["1", "2"]), ("sensor", ["gaussian", "accuracy"])]
+)
+def test_the_traits_in_a_kind_of_case_follow_a_cohort_there_and_back(tab, key, values):
+    page = tab(NAMED, {"cases.hard.members.a.accuracy": [0.4, 0.3], "deliberation": None})
+    cases = meaning(page)["cases"]
+    for value in values:
+        assert not page.set(f"members.a.{key}", value).message
+    assert meaning(page)["cases"] == cases
+
+
+@pytest.mark.parametrize("in_text", [False, True])
+def test_a_new_name_and_a_new_value_merge_whichever_was_typed(tab, in_text):
+    page = tab()
+    began = page.scenario.to_toml()
+    if in_text:
+        text = began.replace("members.novices", "members.pupils")
+        page.set("members.novices.accuracy", "0.77")
+    else:
+        text = began.replace("0.6", "0.77")
+        page.set("rename:novices", "pupils")
+    members = page.do("apply", text=text, began=began).scenario.members
+    assert list(members) == ["experts", "pupils"] and members["pupils"].sensor.accuracy == 0.77
+
+
+def test_one_cohorts_name_may_begin_with_anothers(tab):
+    members = {"dr": {"accuracy": 0.6}, "dr.who": {"accuracy": 0.7}}
+    axes = {"members.dr.who.accuracy": [0.5, 0.6]}
+    page = tab({"members": members, "sweep": axes}).set("cases", True)
+    page.set("cases.tricky.members.dr.who.accuracy", "0.4").set("remove:dr", None)
+    assert page.scenario.sweep == axes
+    assert meaning(page)["cases"]["tricky"]["members"] == {"dr.who": {"accuracy": 0.4}}
+
+
+def test_rules_return_to_their_places_in_any_order(tab):
+    rules = ["majority", "bayes", "linear", "quorum"]
+    page = tab("condorcet-jury", {"rules": rules})
+    for on, order in ((False, rules[1:]), (True, ["bayes", "quorum", "linear"])):
+        for rule in order:
+            page.set(f"rule:{rule}", on)
+    assert [rule.label for rule in page.scenario.rules] == rules

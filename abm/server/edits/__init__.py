@@ -3,13 +3,14 @@
 Whatever a move hides, the opposite move takes back from the scenario's earlier versions.
 """
 
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Callable, Iterator
+from itertools import product, takewhile
 from typing import Any
 
 from abm.config.errors import InputError
 from abm.config.kinds import as_kind
 from abm.interaction import Deliberation, Interaction
+from abm.interaction.networks import Edges
 from abm.interaction.updates import Update
 from abm.rules import Rule
 from abm.scenario.definition import Scenario
@@ -57,11 +58,11 @@ def _listed(scenario: Scenario) -> list[Rule]:
     return list(scenario.rules or scenario.all_rules)
 
 
-def _put_back(rules: list[Rule], place: int, earlier: list[Rule]) -> list[Rule]:
-    """One of the `earlier` rules, after those that it followed, since the first is the baseline."""
-    before = {rule.label for rule in earlier[:place]}
-    after = max((i + 1 for i, rule in enumerate(rules) if rule.label in before), default=0)
-    return [*rules[:after], earlier[place], *rules[after:]]
+def _put_back(rules: list[Rule], rule: Rule, earlier: list[Rule]) -> list[Rule]:
+    """After those that it followed in the `earlier` list, since the first is the baseline."""
+    before = set(takewhile(rule.label.__ne__, (each.label for each in earlier)))
+    after = max((i + 1 for i, each in enumerate(rules) if each.label in before), default=0)
+    return [*rules[:after], rule, *rules[after:]]
 
 
 def _switch_rule(versions: Versions, label: str, on: bool) -> Changes:
@@ -70,11 +71,11 @@ def _switch_rule(versions: Versions, label: str, on: bool) -> Changes:
         if not kept:
             raise InputError("rules: keep at least one")
         return {"rules": kept}
-    for earlier in map(_listed, versions):
-        for place, rule in enumerate(earlier):
-            if rule.label == label:
-                return {"rules": _put_back(kept, place, earlier)}
-    return {"rules": [*kept, label]}
+    lists = [each for each in map(_listed, versions) if label in [x.label for x in each]]
+    if not lists:
+        return {"rules": [*kept, {"rule": label} | required(Rule.named(label))]}
+    rule = next(each for each in lists[0] if each.label == label)
+    return {"rules": _put_back(kept, rule, max(lists, key=len))}
 
 
 def _switch_off(scenario: Scenario, key: str) -> Iterator[Changes]:
@@ -83,14 +84,22 @@ def _switch_off(scenario: Scenario, key: str) -> Iterator[Changes]:
 
 
 def _switch_on(versions: Versions, key: str) -> Iterator[Changes]:
-    if last := next((each for each in versions if key in each.tables), None):
-        rules, earlier = list(versions[0].rules or ()), list(last.rules or ())
-        for place, rule in enumerate(earlier):
-            if rule.needs == as_kind(key):
-                rules = _put_back(rules, place, earlier)
-        yield {key: last.tables[key].to_dict(), "rules": rules or None}
-    interaction = Interaction.named(key)
-    yield {key: required(interaction) | interaction.starter}
+    if not (last := next((each for each in versions if key in each.tables), None)):
+        interaction = Interaction.named(key)
+        yield {key: required(interaction) | interaction.starter}
+        return
+    last = names.as_named_now(versions, last)
+    rules, earlier = list(versions[0].rules or ()), list(last.rules or ())
+    for rule in earlier:
+        if rule.needs == as_kind(key):
+            rules = _put_back(rules, rule, earlier)
+    changes = {key: last.tables[key].to_dict(), "rules": rules or None}
+    try:
+        versions[0].with_changes(changes)
+    except InputError as error:
+        cure = "Change back what it needs, or write a new table under More"
+        raise InputError(f"{error}\nThe [{key}] that you had no longer fits. {cure}.") from None
+    yield changes
 
 
 def _cue_ways(versions: Versions, cue: float | None) -> Iterator[Changes]:
@@ -110,13 +119,20 @@ def _talks(versions: Versions) -> list[Deliberation]:
     return [talk for each in versions if (talk := Deliberation.of(each))]
 
 
+def _last_network(versions: Versions, wanted: Callable[[Deliberation], bool]) -> Changes | None:
+    for each in versions:
+        if (talk := Deliberation.of(each)) and wanted(talk):
+            return names.as_named_now(versions, each).to_dict()["deliberation"].get("network")
+    return None
+
+
 def _update_ways(versions: Versions, kind: str) -> Iterator[Changes]:
     """Some updates allow only one order or one network."""
     talks = _talks(versions)
     fresh = {"update": kind} | required(Update.named(kind))
     update = next((x.update.to_dict() for x in talks if x.update.kind == kind), fresh)
     order = next((x.order for x in talks if x.order), None)
-    network = next((x.network.to_dict() for x in talks if "network" in x.model_fields_set), None)
+    network = _last_network(versions, lambda talk: "network" in talk.model_fields_set)
     for graph, turns in product((network, None), (order, None)):
         yield {
             "deliberation.update": update,
@@ -127,8 +143,10 @@ def _update_ways(versions: Versions, kind: str) -> Iterator[Changes]:
 
 def _graph_ways(versions: Versions, kind: str) -> Iterator[Changes]:
     key = "deliberation.network"
-    if last := next((x.network for x in _talks(versions) if x.network.kind == kind), None):
-        yield {key: last.to_dict()}
+    if last := _last_network(versions, lambda talk: talk.network.kind == kind):
+        yield {key: last}
+        if kind == Edges.kind:  # nothing else could list them, so its refusal is the one to show
+            return
     yield {f"{key}.graph": kind}
     yield {key: {"graph": kind}}
     yield {key: {"graph": kind, "groups" if kind == "cliques" else "degree": 2}}

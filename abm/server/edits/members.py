@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 from typing import Any
 
 from abm.cohort import Cohort
 from abm.config.errors import InputError
-from abm.config.settings import fields_of
+from abm.config.settings import as_key, fields_of
 from abm.config.traits import Distribution
+from abm.interaction import Cases
+from abm.scenario.definition import Scenario
 from abm.sensors import Accuracy, Sensor
 from abm.server.budget import MOST_MEMBERS
 from abm.server.controls import FORMS, USUAL_AGENT
+from abm.server.edits import names
 from abm.server.edits.starters import Changes, in_family, in_form, sensor_tables
 from abm.server.history import Versions
 
@@ -20,24 +23,58 @@ _RATES = ("accuracy", "sensitivity", "specificity")
 
 def ways(versions: Versions, key: str, value: Any) -> Iterator[Changes]:
     """Of setting a key that begins with `members.NAME.`, the best first."""
-    within = key.removeprefix("members.")
-    name = max((x for x in versions[0].members if within.startswith(f"{x}.")), key=len)
-    cohort = _CohortVersions(list(_followed(versions, name)))
-    for changes in cohort.ways(within.removeprefix(f"{name}."), value):
-        yield {f"members.{name}.{each}": changed for each, changed in changes.items()}
+    name = names.owner(key, versions[0].members) or ""
+    followed, key = list(_followed(versions, name)), key.removeprefix(f"members.{name}.")
+    cohort = _CohortVersions([each.members[then] for each, then in followed])
+    elsewhere: Changes = {}
+    if key == "count" and isinstance(value, int) and 0 < value <= MOST_MEMBERS:
+        elsewhere = _in_cases(followed, cohort.now.sensor.kind, value)
+        elsewhere |= names.links_by_name(versions[0])
+    elif key == "sensor":
+        elsewhere = _in_cases(followed, value, cohort.now.size)
+    for changes in cohort.ways(key, value):
+        yield {f"members.{name}.{each}": changed for each, changed in changes.items()} | elsewhere
 
 
-def _followed(versions: Versions, name: str) -> Iterator[Cohort]:
-    """A cohort back to when it was added. Renaming leaves it in its place among the others."""
-    later = list(versions[0].members)
-    for each in versions:
-        names = list(each.members)
-        if name not in names:
-            if len(names) != len(later):
-                return
-            name = names[later.index(name)]
-        later = names
-        yield each.members[name]
+def _followed(versions: Versions, name: str) -> Iterator[tuple[Scenario, str]]:
+    """Each version back to when a cohort was added, with the name that it had then."""
+    yield versions[0], name
+    for after, before in pairwise(versions):
+        name = {new: old for old, new in names.renamings(before, after).items()}.get(name, name)
+        if name not in before.members:
+            return
+        yield before, name
+
+
+def _in_cases(followed: list[tuple[Scenario, str]], sensor: str, size: int) -> Changes:
+    """What each kind of case makes of a cohort, once it has this sensor and size."""
+    (scenario, name), changes = followed[0], {}
+    if not (cases := Cases.of(scenario)):
+        return {}
+    for case, kind in cases.by_name.items():
+        earlier = [
+            then.by_name[case].members.get(called, {})
+            for each, called in followed
+            if (then := Cases.of(each)) and case in then.by_name
+            if each.members[called].sensor.kind == sensor
+        ]
+        now = kind.members.get(name, {})
+        traits = {key: x for key, x in now.items() if as_key(key) in fields_of(Cohort)}
+        for key, value in next(iter(earlier), {}).items():
+            lists = [each[key] for each in earlier if isinstance(each.get(key), list | tuple)]
+            traits[key] = _last_values(lists, size) if isinstance(value, list | tuple) else value
+        if traits != now:
+            members = kind.members | {name: traits}
+            changes[f"cases.{case}.members"] = {who: x for who, x in members.items() if x} or None
+    return changes
+
+
+def _last_values(lists: list[Any], size: int) -> list[float]:
+    """Each member's, from lists with the newest first. Those who had none repeat the others'."""
+    known: list[float] = []
+    for values in lists:
+        known += values[len(known) :]
+    return list(islice(cycle(known), size))
 
 
 @dataclass
@@ -77,11 +114,7 @@ class _CohortVersions:
         return [value for value in values if isinstance(value, form)]
 
     def _listed(self, trait: str, size: int) -> list[float]:
-        """Each member's last value. Members who never had one repeat the others'."""
-        known: list[float] = []
-        for values in self._values(trait, tuple):
-            known += values[len(known) :]
-        return list(islice(cycle(known), size))
+        return _last_values(self._values(trait, tuple), size)
 
     def _lists(self, traits: dict[str, Any], size: int) -> Changes:
         return {x: self._listed(x, size) for x in traits if isinstance(traits[x], tuple)}

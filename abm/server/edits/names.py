@@ -1,6 +1,8 @@
 """Adding, renaming and removing cohorts, along with whatever else names them."""
 
-from itertools import count
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import count, pairwise
 from typing import Any
 
 from abm.config.errors import InputError
@@ -9,6 +11,7 @@ from abm.interaction import Cases, Deliberation
 from abm.interaction.networks import Edges
 from abm.scenario.definition import Scenario
 from abm.server.edits.starters import Changes
+from abm.server.history import Versions
 
 
 def added(scenario: Scenario) -> Changes:
@@ -30,6 +33,46 @@ def removed(scenario: Scenario, name: str) -> Changes:
     return _moved(scenario, name, None)
 
 
+def renamings(before: Scenario, after: Scenario) -> dict[str, str | None]:
+    """The new name of each cohort that lost its own, or None if it was removed.
+
+    Renaming leaves a cohort in its place among the others.
+    """
+    old, new = list(before.members), list(after.members)
+    in_place = dict(zip(old, new, strict=True)) if len(old) == len(new) else {}
+    gone = [name for name in old if name not in after.members]
+    return {x: None if in_place.get(x) in before.members else in_place.get(x) for x in gone}
+
+
+def following(scenario: Scenario, names: Mapping[str, str | None]) -> Scenario:
+    """With those of these `renamings` made that it can take."""
+    for old, new in names.items():
+        if old in scenario.members and new not in scenario.members:
+            with suppress(InputError):
+                scenario = scenario.with_changes(_moved(scenario, old, new))
+    return scenario
+
+
+def as_named_now(versions: Versions, earlier: Scenario) -> Scenario:
+    """One of the versions, with its cohorts renamed and removed as they have been since."""
+    place = next(place for place, each in enumerate(versions) if each is earlier)
+    if earlier.sizes != versions[0].sizes:
+        earlier = earlier.with_changes(links_by_name(earlier))
+    for before, after in pairwise(versions[place::-1]):
+        earlier = following(earlier, renamings(before, after))
+    return earlier
+
+
+def owner(key: str, cohorts: Iterable[str]) -> str | None:
+    """The cohort that a dotted key is of. One's name may begin with another's."""
+    return max((name for name in cohorts if f"members.{name}." in key), key=len, default=None)
+
+
+def links_by_name(scenario: Scenario) -> Changes:
+    """So that they join the same members when a count changes."""
+    return _links(scenario, "", "")
+
+
 def _moved(scenario: Scenario, old: str, new: str | None) -> Changes:
     def by_name(table: dict[str, Any]) -> dict[str, Any]:
         return {name: x for key, x in table.items() if (name := new if key == old else key)}
@@ -38,10 +81,14 @@ def _moved(scenario: Scenario, old: str, new: str | None) -> Changes:
     if cases := Cases.of(scenario):
         for name, kind in cases.by_name.items():
             changes[f"cases.{name}.members"] = by_name(kind.members) or None
+    return changes | _links(scenario, old, new)
+
+
+def _links(scenario: Scenario, old: str, new: str | None) -> Changes:
     talk = Deliberation.of(scenario)
-    if talk and isinstance(talk.network, Edges):
-        changes["deliberation.network.edges"] = _edges(talk.network, scenario.sizes, old, new)
-    return changes
+    if not (talk and isinstance(talk.network, Edges)):
+        return {}
+    return {"deliberation.network.edges": _edges(talk.network, scenario.sizes, old, new)}
 
 
 def _edges(network: Edges, sizes: dict[str, int], old: str, new: str | None) -> list[list[str]]:
@@ -60,7 +107,7 @@ def _axes(scenario: Scenario, old: str, new: str | None) -> dict[str, Any] | Non
         plan = Plan(scenario, {})
     except InputError:  # there is no [sweep], or one that `abm sweep` would refuse anyway
         return scenario.sweep
-    keys = [key for key in plan.keys if part in key]
+    keys = [key for key in plan.keys if owner(key, scenario.members) == old]
     if not keys:
         return scenario.sweep
     if new:

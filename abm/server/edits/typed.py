@@ -7,6 +7,7 @@ from abm.config.errors import InputError
 from abm.scenario.definition import Scenario
 from abm.scenario.loading import parse
 from abm.server.controls import Control
+from abm.server.edits import names
 
 
 def read(control: Control, given: Any) -> Any:
@@ -37,6 +38,11 @@ def retyped(scenario: Scenario, text: str, began: str) -> Scenario:
     Controls may have moved meanwhile. Where both set one key, the text wins.
     """
     versions = [parse(began, scenario.source), parse(text, scenario.source), scenario]
+    renamed = names.renamings(versions[0], scenario), names.renamings(versions[0], versions[1])
+    new = {old: name for each in renamed for old, name in each.items() if name}
+    # A cohort that both renamed takes the text's name.
+    moved = {renamed[0].get(old) or old: name for old, name in new.items()}
+    versions = [names.following(x, y) for x, y in zip(versions, (new, new, moved), strict=True)]
     tables = [each.to_dict() for each in versions]
     if both_list_rules := bool(versions[1].rules and scenario.rules):
         for table, each in zip(tables, versions, strict=True):

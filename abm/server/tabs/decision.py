@@ -4,6 +4,7 @@ import numpy as np
 from markupsafe import Markup
 
 from abm.config.errors import in_words
+from abm.config.kinds import is_built_in
 from abm.experiments.estimates import Stats
 from abm.interaction import Learning
 from abm.interaction.cascade import CascadePool
@@ -101,6 +102,8 @@ def _rule(live: Live, label: str, laid: list[list[Block]], stats: Stats) -> Mark
         gloss = "weights from " + ("true accuracies" if rule.known else "the record so far")
     if not answer and isinstance(live.model.pools[label], Strongest):
         gloss += "; equals draw lots"
+    if not is_built_in(type(live.model.pools[label])):
+        gloss += " (its own pool decides, so the ballots here need not add up to the verdict)"
     loss = [tag("span", "loss so far ", tag("b", number(stats["loss"], 3)))]
     if stats["exact_loss"] is not None:
         exact = calculated(stats["exact_loss"], stats["exact_approximate"], 3)

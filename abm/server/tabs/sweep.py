@@ -25,6 +25,8 @@ from abm.server.tabs.sweep_range import SweepRange, own_ranges, spaced, usual_ra
 from abm.views.page import Table, number
 
 DECISIONS = 20_000
+_LONGER = 20
+"""Up to so many times more for a group with a long life, whose decisions are much alike."""
 _SCALES = ("linear", "log")
 
 
@@ -122,6 +124,9 @@ class SweepTab(Tab):
             raise InputError(f"{key}: give the number at that end of the sweep")
         else:
             ends[key] = value
+        if ends["from"] >= ends["to"] and key != "scale":  # the other end makes way
+            width = self.range.high - self.range.low
+            ends |= {"to": value + width} if key == "from" else {"from": value - width}
         low, high = sorted(ends.values())
         if key == "scale" and log and low <= 0:
             raise InputError("scale: a log scale has no 0; first set from to a number above 0")
@@ -143,7 +148,8 @@ class SweepTab(Tab):
     def _sweep(self) -> budget.Work:
         for done, value in enumerate(values := self.range.values):
             try:
-                setup = budget.trials_for(self._at(value), DECISIONS).prepared()
+                point = self._at(value)
+                setup = budget.trials_for(point, DECISIONS * min(point.steps, _LONGER)).prepared()
                 solved, tally = budget.quick_losses(setup), None
                 if len(solved) < len(setup.all_rules):
                     with closing(Blocks(Sampler(setup))) as blocks:

@@ -17,6 +17,7 @@ from abm.server.sliders import tidy
 
 POINTS = 25
 _MOST_OWN_POINTS = 60
+_RARE = 0.02
 _RATIOS = ("false_negative", "false_positive", "threshold", "overconfidence", "inflation")
 """Halving one of these matters as much as doubling it."""
 
@@ -56,7 +57,8 @@ def usual_range(control: Control, allows: Callable[[float], bool]) -> SweepRange
     """As much of a wide range as is valid."""
     assert control.low is not None and control.high is not None
     now = control.value
-    if log := control.key.endswith(_RATIOS) and control.low >= 0 and bool(now):
+    by_ratios = control.key.endswith(_RATIOS) or (control.key == "world.prior" and now < _RARE)
+    if log := by_ratios and control.low >= 0 and bool(now):
         first, last = math.floor(math.log10(now / 20)), math.ceil(math.log10(now * 20))
         stops = [tidy(x * 10.0**power) for power in range(first, last) for x in range(1, 11)]
     else:
