@@ -37,9 +37,9 @@ def test_it_samples_where_there_is_no_exact_loss_and_counts_the_groups(sweep):
     learners = {"members": {"a": {"accuracy": 0.8}}, "rules": ["log-odds"], "seed": 1}
     page = sweep(learners, "world.prior", {"learning": {"steps": 10, "feedback_rate": 0}})
     table = saved(page).query("rule == 'log-odds'")
-    assert set(table["groups"]) == {2000} and set(table["decisions"]) == {20_000}
+    assert set(table["groups"]) == {20_000} and set(table["decisions"]) == {200_000}
     assert np.all(np.abs(table["loss"] - 0.2) < table["loss_high"] - table["loss_low"])
-    assert "2,000 groups" in page.view
+    assert "20,000 groups" in page.view
 
 
 def test_a_rule_that_only_some_values_call_for_is_drawn(sweep):

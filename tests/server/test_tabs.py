@@ -113,7 +113,7 @@ def test_equals_who_draw_lots_are_not_called_a_tie(tab):
 def test_an_approximate_loss_says_so(tab):
     page = tab("diffusion-confidence")
     assert page.view.count("≈") == 2  # majority's is a binomial sum
-    assert page.do("view", name="So far").view.count("≈") == 2
+    assert page.do("view", name="So far").view.count("≈") == 3  # and the verdict
 
 
 def test_the_first_lesson_shows_what_it_promises(tab):
