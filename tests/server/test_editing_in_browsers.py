@@ -153,3 +153,11 @@ def test_a_click_that_enters_a_bad_value_does_nothing_more(page):
     page.press("Step")
     assert page.scenario["members"]["crowd"]["count"] == 5 and not page.message
     assert page.find("output").text == "2 decisions"
+
+
+def test_the_list_of_scenarios_shows_the_one_that_is_open(page, tmp_path):
+    page.pick("condorcet-jury")
+    (mine := tmp_path / "mine.toml").write_text("members.pair.accuracy = [0.6, 0.7]")
+    page.find("[type=file]").send_keys(str(mine))
+    WebDriverWait(page.driver, 60, 0.02).until(lambda _: "members.pair" in page.text)
+    assert "mine" in Select(page.find('[aria-label="scenario"]')).first_selected_option.text
