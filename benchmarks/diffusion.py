@@ -13,8 +13,8 @@ from polyagamma import random_polyagamma
 from ssms.basic_simulators.simulator import simulator
 
 import abm
-from benchmarks.harness import race, seconds
-from benchmarks.paths import per_opinion
+from benchmarks.harness import in_turns, race
+from benchmarks.paths import opinions
 
 DRIFTS = np.array([0.1, 0.3, 3])
 BLOCK = 2**16
@@ -86,11 +86,9 @@ def traits_against_plain():
         plain["members.observers.qualities"] = qualities
         for name, keys in {**{f"`{key}`": [key] for key in TRAITS}, "all five": TRAITS}.items():
             changes = {f"members.observers.{key}": TRAITS[key] for key in keys}
-            ours, theirs = (
-                per_opinion(abm.load("diffusion-confidence", plain | x), 2**22)
-                for x in (changes, {})
-            )
-            yield race(f"{name}, {mixture}", "our plain diffusion", ours, theirs, "0.5×")
+            both = (abm.load("diffusion-confidence", plain | x) for x in (changes, {}))
+            times = in_turns(*(opinions(each, 2**22) for each in both))
+            yield race(f"{name}, {mixture}", "our plain diffusion", *times, "0.5×")
 
 
 def measure(options):
@@ -99,10 +97,12 @@ def measure(options):
     yield from traits_against_plain()
     changes = {"rules": ["confidence"], "members.observers.count": 11}
     ours, timed = (
-        per_opinion(abm.load("diffusion-confidence", changes | deadline), 2**22)
+        opinions(abm.load("diffusion-confidence", changes | deadline), 2**22)
         for deadline in ({}, {"members.observers.deadline": 0.8})
     )
-    yield race("a diffusion decision with a deadline", "ours without one", timed, ours, "0.5×")
+    yield race(
+        "a diffusion decision with a deadline", "ours without one", *in_turns(timed, ours), "0.5×"
+    )
     models = [
         pyddm.gddm(drift=drift, bound=1, mixture_coef=0, T_dur=15, dt=0.005) for drift in DRIFTS
     ]
@@ -114,5 +114,5 @@ def measure(options):
     )
     for name, rival, blocks, target in rivals:
         np.testing.assert_allclose(rival(BLOCK)[0].mean(), 0.766, atol=0.06)
-        theirs = seconds(lambda rival=rival, blocks=blocks: [rival(BLOCK) for _ in range(blocks)])
-        yield race("a diffusion decision", name, ours, theirs / (blocks * BLOCK), target)
+        theirs = lambda rival=rival, n=blocks: [rival(BLOCK) for _ in range(n)], blocks * BLOCK
+        yield race("a diffusion decision", name, *in_turns(ours, theirs), target)

@@ -1,7 +1,7 @@
 """Every sensor with every interaction, and every bundled sweep. There is no rival.
 
-A cell is the time of a whole `abm.run` on one core, exact loss included, for each member in each
-decision. Its trials are chosen to take about a third of a second, but are at least 1,000.
+A cell is the time of a whole `abm.run` on one core, with the default rules and exact loss, for each
+member in each decision. Its trials are chosen to take about a second, but are at least 1,000.
 """
 
 from collections.abc import Iterator
@@ -30,10 +30,10 @@ INTERACTIONS = {
 }
 
 
-def cell(sensor: str, interaction: str, members: int, rules: list[str] | None) -> float | None:
+def cell(sensor: str, interaction: str, members: int) -> float | None:
     table = {"seed": 1, "members": {"all": SENSORS[sensor] | {"count": members}}}
     try:
-        scenario = abm.load(table, INTERACTIONS[interaction] | {"rules": rules})
+        scenario = abm.load(table, INTERACTIONS[interaction])
     except abm.InputError:
         return None
 
@@ -42,20 +42,18 @@ def cell(sensor: str, interaction: str, members: int, rules: list[str] | None) -
 
     taken(10)
     trials = 1000
-    while (time := taken(trials)) < 0.25:
-        trials = int(trials * min(0.35 / time, 20))
+    while (time := taken(trials)) < 0.8:
+        trials = int(trials * min(1.2 / time, 20))
     return time / (trials * members * scenario.steps)
 
 
 def measure(options: object) -> Iterator[Row]:
     for sensor in SENSORS:
         for interaction in INTERACTIONS:
-            times = [
-                cell(sensor, interaction, x, y) for x in (5, 1000) for y in (["confidence"], None)
-            ]
-            if None not in times:
-                work = f"{sensor}, {interaction}: 5 members under one rule and the default; 1,000"
-                yield Row(work, "–", ", ".join(map(duration, times)), "–", None, "")
+            for members in (5, 1000):
+                if time := cell(sensor, interaction, members):
+                    work = f"{sensor}, {interaction}, {members:,} members"
+                    yield Row(work, "–", duration(time), "–", None, "")
     for name in abm.scenarios():
         if abm.load(name).sweep:
             with TemporaryDirectory() as folder:

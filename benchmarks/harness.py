@@ -17,6 +17,8 @@ from typing import Any
 
 ROOT = Path(__file__).parent.parent
 RELEASE = "3d54682"
+Job = tuple[Callable[[], object], int]
+"""Some work, and how many units it does."""
 
 
 @dataclass
@@ -44,6 +46,12 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def in_turns(*jobs: Job, rounds: int = 9) -> list[float]:
+    """Each job's least time per unit. They take turns, since a shared machine's speed wanders."""
+    times = [[seconds(work, 1) / units for work, units in jobs] for _ in range(rounds)]
+    return [min(each) for each in zip(*times, strict=True)]
 
 
 def command(*arguments: object) -> tuple[float, float]:

@@ -12,7 +12,7 @@ import networkx as nx
 import numpy as np
 
 import abm
-from benchmarks.harness import race, seconds
+from benchmarks.harness import in_turns, race
 from benchmarks.plain_mesa import mistake
 
 
@@ -111,8 +111,10 @@ class PlainNetwork(mesa.Model):
 
 def compare(work, name, rule, plain, trials, target):
     scenario = abm.load(name, {"trials": 50_000})
-    ours = seconds(lambda: abm.run(scenario, workers=1).to_dict()) / scenario.trials
-    theirs = seconds(lambda: [plain.step() for _ in range(trials)]) / trials
+    ours, theirs = in_turns(
+        (lambda: abm.run(scenario, workers=1).to_dict(), scenario.trials),
+        (lambda: [plain.step() for _ in range(trials)], trials),
+    )
     np.testing.assert_allclose(plain.loss(), abm.run(name).rules[rule]["loss"], atol=0.015)
     return race(work, "plain Mesa", ours, theirs, target)
 

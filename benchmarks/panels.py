@@ -26,7 +26,7 @@ from sklearn.model_selection import RepeatedKFold
 
 import abm
 from abm.panels.simulate import simulate_votes
-from benchmarks.harness import Row, race, seconds
+from benchmarks.harness import Row, in_turns, race
 
 RIVAL = "crowd-kit Dawid-Skene"
 MISS = 5
@@ -116,7 +116,7 @@ def million(members: int, voters: int) -> Row:
         f"a million votes without truth, {voters} a case from {members:,} members "
         f"(accuracy {ours.mean():.4f} against {theirs.mean():.4f})"
     )
-    times = seconds(lambda: abm.fit(votes).rules), seconds(lambda: dawid_skene(votes), 1)
+    times = in_turns((lambda: abm.fit(votes).rules, 1), (lambda: dawid_skene(votes), 1), rounds=3)
     return race(work, RIVAL, *times, "10×")
 
 

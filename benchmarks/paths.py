@@ -7,12 +7,13 @@ blocks that stay in cache, draw only the errors of one state, and only count mis
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 import abm
-from benchmarks.harness import Row, command, duration, race, released, seconds
+from benchmarks.harness import Row, command, duration, in_turns, race, released
 
 MEMBERS, BLOCK = 25, 2048
 RHO, D_PRIME, ACCURACY = 0.3, 0.5, np.linspace(0.55, 0.75, MEMBERS)
@@ -78,13 +79,16 @@ AGAINST_NUMPY = {
 }
 
 
-def per_opinion(table, trials, repeats=3):
-    """The time of a whole run, for each member in each decision."""
+def opinions(table, trials):
+    """A whole run, counted by each member in each decision."""
     loaded = abm.load(table, {"trials": trials})
     abm.run(loaded, trials=10, workers=1)
-    taken = seconds(lambda: abm.run(loaded, workers=1).to_dict(), repeats)
     steps = loaded.learning.steps if loaded.learning else 1
-    return taken / (trials * sum(loaded.sizes.values()) * steps)
+    return lambda: abm.run(loaded, workers=1).to_dict(), trials * sum(loaded.sizes.values()) * steps
+
+
+def per_opinion(table, trials, rounds=5):
+    return in_turns(opinions(table, trials), rounds=rounds)[0]
 
 
 def whole_command(*arguments):
@@ -105,8 +109,8 @@ def against_numpy() -> Iterator[Row]:
         trials = 400 * BLOCK
         exact = [each["loss"] for each in abm.run(table, exact=True).rules.values()]
         np.testing.assert_allclose(rival(trials), exact, atol=2.5 / trials**0.5)
-        theirs = seconds(lambda rival=rival, trials=trials: rival(trials)) / (trials * MEMBERS)
-        yield race(work, "tuned float32 NumPy", per_opinion(table, 4 * 10**6), theirs, "3×")
+        times = in_turns(opinions(table, 4 * 10**6), (partial(rival, trials), trials * MEMBERS))
+        yield race(work, "tuned float32 NumPy", *times, "3×")
 
 
 def against_the_release() -> Iterator[Row]:

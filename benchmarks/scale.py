@@ -2,16 +2,15 @@
 
 import subprocess
 import sys
+from functools import partial
 
-from benchmarks.harness import Row, command, race, seconds
+from benchmarks.harness import Row, command, in_turns, race
 
 JURY = ("abm", "run", "condorcet-jury")
 
 
-def timed(*arguments, repeats=7):
-    return seconds(
-        lambda: subprocess.run([sys.executable, *arguments], capture_output=True), repeats
-    )
+def python(*arguments):
+    return lambda: subprocess.run([sys.executable, *map(str, arguments)], capture_output=True), 1
 
 
 def peak_memory(work, *arguments, target):
@@ -20,16 +19,18 @@ def peak_memory(work, *arguments, target):
 
 
 def measure(options):
-    mesa = timed("-c", "import mesa")
-    yield race("`abm --help`", "`import mesa`", timed("-m", "abm", "--help"), mesa, "1×")
-    error = timed("-m", *JURY, "--set", "members.jurors.accuracy=70")
-    yield race("a scenario error", "`import mesa`", error, mesa, "1×")
-    first = timed("-m", "abm", "run", "experts-and-novices")
-    yield race("`abm run experts-and-novices`", "`import mesa`", first, mesa, "0.33×")
+    starts = {
+        "`abm --help`": (("abm", "--help"), "1×"),
+        "a scenario error": ((*JURY, "--set", "members.jurors.accuracy=70"), "1×"),
+        "`abm run experts-and-novices`": (("abm", "run", "experts-and-novices"), "0.33×"),
+    }
+    for work, (words, target) in starts.items():
+        times = in_turns(python("-m", *words), python("-c", "import mesa"))
+        yield race(work, "`import mesa`", *times, target)
 
-    for work, trials, repeats, target in (("short", "1e6", 7, "1×"), ("long", "8e9", 1, "1.7×")):
+    for work, trials, rounds, target in (("short", "1e6", 9, "1×"), ("long", "8e9", 2, "1.7×")):
         run = (*JURY, "--trials", trials, "--workers")
-        two, one = (min(command(*run, n)[0] for _ in range(repeats)) for n in (2, 1))
+        two, one = in_turns(*((partial(command, *run, n), 1) for n in (2, 1)), rounds=rounds)
         yield race(f"a {work} run, 2 workers", "ours with 1 worker", two, one, target)
 
     yield peak_memory("10⁵ trials", *JURY, "--trials", "1e5", target="flat")

@@ -19,7 +19,7 @@ import abm
 from abm.sensors import Spectrum
 from abm.task import Loss, Task
 from abm.world import World
-from benchmarks.harness import Row, duration, race, seconds
+from benchmarks.harness import Job, Row, duration, in_turns, race, seconds
 
 RATE = 4 * np.log(2)
 
@@ -68,9 +68,14 @@ def curve_fit_loop(sensor: Spectrum, count: int) -> np.ndarray:
     return ln_b
 
 
-def per_spectrum(sensor: abm.Sensor, count: int) -> float:
+def sensing(sensor: abm.Sensor, count: int) -> Job:
     world = World(Task(0.5, Loss()), np.resize(np.int8([1, -1]), count))
-    return seconds(lambda: sensor.sense(world, np.random.default_rng(1))) / count
+    return lambda: sensor.sense(world, np.random.default_rng(1)), count
+
+
+def against_the_loop(work: str, ours: Job, sensor: Spectrum, target: str) -> Row:
+    times = in_turns(ours, (lambda: curve_fit_loop(sensor, 2000), 2000))
+    return race(work, "curve_fit loop", *times, target)
 
 
 def measure(options: Namespace) -> Iterator[Row]:
@@ -80,14 +85,12 @@ def measure(options: Namespace) -> Iterator[Row]:
         "200 points": (Spectrum(points=200), 100_000, "–"),
         "signal-to-noise 2": (Spectrum(snr=2), 30_000, "–"),
     }
-    rival = {}
     for name, (sensor, count, target) in cases.items():
-        rival[name] = seconds(lambda sensor=sensor: curve_fit_loop(sensor, 2000)) / 2000
-        ours = per_spectrum(sensor, count)
-        yield race(f"a spectrum, both fits: {name}", "curve_fit loop", ours, rival[name], target)
+        work = f"a spectrum, both fits: {name}"
+        yield against_the_loop(work, sensing(sensor, count), sensor, target)
 
-    whole = seconds(lambda: abm.evidence("one-observer", trials=10**6, workers=1)) / 10**6
-    yield race("a spectrum through abm.evidence", "curve_fit loop", whole, rival["default"], "150×")
+    whole = lambda: abm.evidence("one-observer", trials=10**6, workers=1), 10**6
+    yield against_the_loop("a spectrum through abm.evidence", whole, Spectrum(), "150×")
 
     priors = {"height": (0, 30), "centre": (-1, 1), "width": (0.25, 4)}
     truth = {"height": 10, "centre": 0, "width": 1}
@@ -101,7 +104,7 @@ def measure(options: Namespace) -> Iterator[Row]:
         alternative_truth=truth,
     )
     work = "the same models as a ModelPair, integrated in full"
-    yield race(work, "curve_fit loop", per_spectrum(pair, 4000), rival["default"], "–")
+    yield against_the_loop(work, sensing(pair, 4000), Spectrum(), "–")
 
     command = [sys.executable, "-m", "abm", "evidence", "one-observer", "--trials", "1000"]
     start = seconds(lambda: subprocess.run(command, check=True, capture_output=True))

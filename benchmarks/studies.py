@@ -10,7 +10,7 @@ import mesa
 import numpy as np
 
 import abm
-from benchmarks.harness import race, seconds
+from benchmarks.harness import in_turns, race
 from benchmarks.plain_mesa import mistake
 
 MEMBERS, WEIGHT = 21, math.log(0.7 / 0.3)
@@ -164,8 +164,10 @@ WORK = {
 
 def compare(work, setup, plain):
     trials, steps, found = 2**21, 1000 if isinstance(plain, Racing) else 10_000, []
-    ours = seconds(lambda: found.append(abm.run(setup, trials=trials, workers=1).rules)) / trials
-    theirs = seconds(lambda: [plain.step() for _ in range(steps)]) / steps
+    ours, theirs = in_turns(
+        (lambda: found.append(abm.run(setup, trials=trials, workers=1).rules), trials),
+        (lambda: [plain.step() for _ in range(steps)], steps),
+    )
     loss = list(found[0].values())[-1]["loss"]
     np.testing.assert_allclose(plain.mistakes / plain.steps, loss, atol=2 / plain.steps**0.5)
     return race(f"{work}, {MEMBERS} members", "plain Mesa", ours, theirs, "100×")

@@ -5,13 +5,15 @@ only count mistakes. The last rival is not a library or a model but a ceiling: o
 fused by hand into one loop that can do this job and no other.
 """
 
+from functools import partial
+
 import numba
 import numpy as np
 from numba import uint64
 
 import abm
 from abm.numerics.kernels import uniform
-from benchmarks.harness import Row, duration, race, seconds
+from benchmarks.harness import Row, duration, in_turns, race, seconds
 from benchmarks.plain_mesa import PlainGroup
 
 VOTES = 10**9
@@ -92,15 +94,21 @@ def scenario_of(accuracy):
     return abm.load({"seed": 1, "rules": rules, "members": {"all": {"accuracy": accuracy}}})
 
 
+def voting(scenario, votes):
+    trials = votes // sum(scenario.sizes.values())
+    return lambda: abm.run(scenario, trials=trials, workers=1).to_dict(), votes
+
+
 def compare(members):
     accuracy = np.random.default_rng(members).uniform(0.5, 0.7, members)
-    scenario = scenario_of(accuracy)
+    scenario, jobs = scenario_of(accuracy), []
     exact = [each["loss"] for each in abm.run(scenario, exact=True).rules.values()]
-    ours = seconds(lambda: abm.run(scenario, trials=VOTES // members, workers=1).to_dict()) / VOTES
-    for name, rival, votes, target in RIVALS:
+    for _, rival, votes, _ in RIVALS:
         trials = votes // members
         np.testing.assert_allclose(rival(accuracy, trials), exact, atol=2.5 / trials**0.5)
-        theirs = seconds(lambda rival=rival, trials=trials: rival(accuracy, trials)) / votes
+        jobs.append((partial(rival, accuracy, trials), votes))
+    ours, *others = in_turns(voting(scenario, VOTES), *jobs, rounds=20)
+    for (name, *_, target), theirs in zip(RIVALS, others, strict=True):
         yield race(f"a vote, {members} members", name, ours, theirs, target)
 
 
@@ -113,11 +121,8 @@ class Own(abm.Member):
 
 def own_members(members):
     usual = scenario_of(np.linspace(0.5, 0.7, members))
-    own, votes = usual.with_changes({"members.all.agent": Own}), VOTES // 5
-    times = (
-        seconds(lambda each=each: abm.run(each, trials=votes // members, workers=1)) / votes
-        for each in (usual, own)
-    )
+    own = usual.with_changes({"members.all.agent": Own})
+    times = in_turns(voting(usual, VOTES), voting(own, VOTES // 5))
     return race(f"a vote, {members} members", "a subclass of `Member`", *times, "none")
 
 
