@@ -19,7 +19,7 @@ def path(
     bound: float | None,
     start: float = 0.0,
     collapse: float = 0.0,
-    halvings: int = 7,
+    halvings: int = 6,
 ) -> np.ndarray:
     """The evidence at 2**halvings + 1 even times from 0 to `time`."""
     shares = np.linspace(0, 1, 2**halvings + 1)

@@ -114,6 +114,8 @@ def untouched(start: Values, end: Values, time: Values) -> Floats:
         - np.exp(-2 * (x / 2 + 1 - start) * (x / 2 + 1 - end) / time)
         for x in _IMAGES
     )
+    if np.all(np.less(time, _SHORT)):  # as for most steps of a drawn path; the sines are slow
+        return np.maximum(early, 0)
     late = sum(
         np.sin(x * (1 - start))
         * np.sin(x * (1 - end))
