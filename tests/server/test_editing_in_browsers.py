@@ -8,6 +8,7 @@ import tomllib
 
 import pytest
 from selenium import webdriver
+from selenium.common import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
@@ -42,8 +43,13 @@ class Page:
     def control(self, key):
         return self.find(f'[data-key="{key}"]')
 
+    def wait(self, condition):
+        # An upload replaces the controls, perhaps between finding one and reading it.
+        missing = [NoSuchElementException, StaleElementReferenceException]
+        WebDriverWait(self.driver, 60, 0.02, missing).until(lambda _: condition())
+
     def settle(self):
-        WebDriverWait(self.driver, 60, 0.02).until(lambda _: self.find('[data-waiting="no"]'))
+        self.wait(lambda: self.find('[data-waiting="no"]'))
 
     def click(self, element):
         element.click()
@@ -133,7 +139,7 @@ def test_typed_text_and_later_edits_are_both_kept(page, tmp_path):
     prior = float(page.control("world.prior").get_property("value"))
     (bad := tmp_path / "bad.toml").write_text("members = 1")
     page.find("[type=file]").send_keys(str(bad))
-    WebDriverWait(page.driver, 60, 0.02).until(lambda _: "bad.toml" in page.message)
+    page.wait(lambda: "bad.toml" in page.message)
     page.control("text").send_keys(Keys.CONTROL, Keys.END)
     page.control("text").send_keys(" 3")
     page.press("Apply")
@@ -159,5 +165,5 @@ def test_the_list_of_scenarios_shows_the_one_that_is_open(page, tmp_path):
     page.pick("condorcet-jury")
     (mine := tmp_path / "mine.toml").write_text("members.pair.accuracy = [0.6, 0.7]")
     page.find("[type=file]").send_keys(str(mine))
-    WebDriverWait(page.driver, 60, 0.02).until(lambda _: "members.pair" in page.text)
+    page.wait(lambda: "members.pair" in page.text)
     assert "mine" in Select(page.find('[aria-label="scenario"]')).first_selected_option.text
