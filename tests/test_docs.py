@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 import tomllib
+from dataclasses import astuple
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -30,14 +31,18 @@ def execute(folder, *arguments):
     done = subprocess.run(
         [sys.executable, *arguments], cwd=folder, capture_output=True, encoding="utf-8"
     )
-    assert done.returncode == 0 or done.stderr.startswith("error: "), done.stderr
-    return done.stdout + re.sub(r"(?m)^\w+: \d+%, .* left\n", "", done.stderr)
+    return shown(done.returncode, done.stdout, done.stderr)
+
+
+def shown(status, out, err):
+    assert status == 0 or err.startswith("error: "), err
+    return out + re.sub(r"(?m)^\w+: \d+%, .* left\n", "", err)
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if RUNNABLE.search(text_of(page))], ids=lambda page: page.name
 )
-def test_examples(page, tmp_path):
+def test_examples(page, tmp_path, cli):
     script = []
     for language, name, body in BLOCK.findall(text_of(page)):
         if name:
@@ -48,9 +53,12 @@ def test_examples(page, tmp_path):
             for example in re.split(r"^\$ ", body.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 command, _, promised = example.partition("\n")
                 words = shlex.split(command)
-                printed = execute(
-                    tmp_path, *(words[1:] if words[0] == "python" else ["-m", *words])
-                )
+                if words[0] == "python":
+                    printed = execute(tmp_path, *words[1:])
+                elif "--plugin" in words:  # it would stay registered in this process
+                    printed = execute(tmp_path, "-m", *words)
+                else:
+                    printed = shown(*astuple(cli(*words[1:])))
                 assert doctest.OutputChecker().check_output(promised, printed, FLAGS), printed
     if script:
         execute(tmp_path, "-c", "\n".join(script))

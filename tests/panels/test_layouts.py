@@ -22,6 +22,12 @@ LONG = WIDE.rename_axis(columns="member").stack().rename("vote").reset_index()
 WORDS = {1: "yes", 0: "no"}
 
 
+@pytest.fixture(autouse=True)
+def no_plots(monkeypatch):
+    """They are the same for every shape, and would take most of the time."""
+    monkeypatch.setattr(abm.FitResult, "plots", lambda self: {})
+
+
 def long(*headers, **more):
     return LONG.set_axis(headers or LONG.columns, axis=1).assign(**more)
 
