@@ -80,10 +80,11 @@ def _unlike(signs: np.ndarray, truth: np.ndarray) -> bool:
     # Test questions may be half positive. Some mixture of their two classes then fits the others.
     mixtures = np.linspace([0, 1], [1, 0], 1001)
     gaps = mixtures @ [each.mean(axis=1) for each in classes] - others.mean(axis=1)
-    spreads = np.array([np.cov(each).reshape(len(signs), -1) for each in (*classes, others)])
+    observed = [np.cov(each, bias=each.shape[1] == 1) for each in (*classes, others)]
     sizes = np.append(counts, others.shape[1])
+    spreads = np.reshape(observed, (3, len(signs), -1))
     # A few checked cases may happen to be all alike.
-    spreads = np.nan_to_num(spreads) + np.eye(len(signs)) * (0.01 + 3 / sizes)[:, None, None]
+    spreads += np.eye(len(signs)) * (0.01 + 3 / sizes)[:, None, None]
     noise = np.tensordot(mixtures**2 / counts, spreads[:2], 1) + spreads[2] / sizes[2]
     misfit = np.einsum("mi,mi->m", gaps, np.linalg.solve(noise, gaps[..., None])[..., 0])
     return bool(misfit.min() > chdtri(max(len(signs) - 1, 1), 0.01))

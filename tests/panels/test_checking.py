@@ -156,3 +156,13 @@ def test_exactly_balanced_test_questions_do_not_set_a_middling_prevalence(simula
         found.append(abm.fit(table.drop(columns="truth"), truth=gold).to_dict()["prevalence"])
     assert np.median(found) == pytest.approx(0.3, abs=0.04)
     assert np.sum(np.array(found) > 0.42) <= 1
+
+
+def test_one_odd_case_with_no_truth_leaves_the_loss_as_it_was(simulate):
+    table = simulate(60, 1, FIVE)
+    silent = pd.DataFrame({"case": [0], "member": table["member"].iloc[:1]})
+    found = abm.fit(pd.concat([table, silent], ignore_index=True)).to_dict()
+    cases = table.groupby("case")[["vote", "truth"]].mean()
+    wrong = (cases["vote"].round() != cases["truth"]).mean()
+    assert (found["cases"], found["cases_with_truth"]) == (61, 60)
+    assert abs(found["rules"]["majority"]["loss"] - wrong) < 2 / 61
